@@ -25,7 +25,11 @@ def write_tar(path: Path, members: Mapping[str, bytes | Path]) -> Path:
 
 
 def write_container_image(
-    path: Path, names: Sequence[str], layers: Sequence[Path], entrypoint: Sequence[str]
+    path: Path,
+    names: Sequence[str],
+    layers: Sequence[Path],
+    entrypoint: Sequence[str],
+    command: Sequence[str] = (),
 ) -> Path:
     """An OCI archive. Its layers are not compressed, which would slow an emulated guest."""
     blobs: dict[str, bytes | Path] = {}
@@ -40,7 +44,7 @@ def write_container_image(
     config = _json(
         architecture="amd64",
         os="linux",
-        config={"Entrypoint": entrypoint, "Env": ["PATH=/usr/local/bin:/usr/sbin"]},
+        config={"Entrypoint": entrypoint, "Cmd": command, "Env": ["PATH=/usr/local/bin:/usr/sbin"]},
         rootfs={"type": "layers", "diff_ids": [layer["digest"] for layer in described]},
     )
     manifest = add(

@@ -18,7 +18,6 @@ class Container:
     program: Path
     tags: tuple[str, ...]
     base_layers: tuple[Path, ...] = ()
-    arguments: tuple[str, ...] = ()
 
 
 def write(directory: Path, version: str, kubernetes: Path, coredns: Path, debian: Path) -> None:
@@ -32,7 +31,7 @@ def write(directory: Path, version: str, kubernetes: Path, coredns: Path, debian
         "kube-proxy": Container(kubernetes / "kube-proxy", (tag,), (libc, nft)),
         "etcd": Container(debian / "etcd", (f"{etcd_version}-0",), (libc,)),
         "coredns": Container(coredns, (f"v{COREDNS_VERSION}",)),
-        "pause": Container(debian / "catatonit", PAUSE_TAGS, arguments=("-P",)),
+        "pause": Container(debian / "catatonit", PAUSE_TAGS),
     }
     manifest = {
         "kubernetesVersion": version,
@@ -58,10 +57,17 @@ def _references(name: str, container: Container) -> list[str]:
 
 def _archive(scratch: Path, name: str, container: Container) -> Path:
     program = f"usr/local/bin/{name}"
-    layer = write_tar(scratch / "layer.tar", {program: container.program})
+    files: dict[str, bytes | Path] = {program: container.program}
+    entrypoint, command = [f"/{program}"], []
+    if name == "pause":
+        # `kubeadm upgrade` runs this image with the argument -v. With no entrypoint, that names a program.
+        files["usr/local/bin/-v"] = f"#!/{program} -V\n".encode()
+        entrypoint, command = [], [f"/{program}", "-P"]
+    layer = write_tar(scratch / "layer.tar", files)
     return write_container_image(
         scratch / f"{name}.tar",
         _references(name, container),
         layers=[*container.base_layers, layer],
-        entrypoint=[f"/{program}", *container.arguments],
+        entrypoint=entrypoint,
+        command=command,
     )
