@@ -3,22 +3,51 @@
 import gc
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from typing import NoReturn
 
 from typer import Typer
 
-from boatyard.cli import node_image
-from boatyard.cli.commands import clusters, inside, machines, nodes, power, service
+from boatyard.cli import menu
+from boatyard.cli.menu import Command, Heading
 from boatyard.cli.options import Target, command
 from boatyard.cli.progress import note
 from boatyard.errors import EXPECTED
 
+COMMANDS = (
+    Command("start", "commands.clusters:start"),
+    Command("stop", "commands.power:stop"),
+    Command("pause", "commands.power:pause"),
+    Command("unpause", "commands.power:unpause"),
+    Command("restart", "commands.power:restart"),
+    Command("delete", "commands.clusters:delete"),
+    Command("status", "commands.clusters:status"),
+    Command("list", "commands.clusters:list_"),
+    Command("kubeconfig", "commands.inside:kubeconfig"),
+    Command("kubectl", "commands.inside:kubectl", passes_on=True),
+    Command("ssh", "commands.inside:ssh", passes_on=True),
+    Command("logs", "commands.inside:logs"),
+    Command("up", "commands.service:up"),
+    Command("down", "commands.service:down"),
+    Command("controller", "commands.service:controller"),
+    Command("prefetch", "commands.service:prefetch"),
+    Command("version", "commands.service:version"),
+    Heading("image", "Put container images into a cluster."),
+    Command("image load", "commands.inside:load"),
+    Heading("node", "Add, list and delete a cluster's nodes."),
+    Command("node add", "commands.nodes:add"),
+    Command("node list", "commands.nodes:list_"),
+    Command("node delete", "commands.nodes:delete"),
+    Command("machines", "commands.machines:machines"),
+    Command("machines prune", "commands.machines:prune"),
+    Command("node-image", "node_image:app"),
+)
+
 
 def main() -> None:
     gc.set_threshold(50_000)  # most of a command's time is imports, which leave no garbage
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) == signal.SIG_DFL:
+    for ending in signal.Signals:  # by name, as Windows has no SIGHUP
+        if ending.name in ("SIGTERM", "SIGHUP") and signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, _unwind)
     try:
         run(sys.argv[1:])
@@ -36,39 +65,17 @@ def run(arguments: Sequence[str]) -> None:
 
 
 def application() -> Typer:
-    app = Typer(
+    return menu.group(
+        COMMANDS,
+        callback=command(_boatyard),
         no_args_is_help=True,
-        rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    app.callback()(command(_boatyard))
-    _add(app, clusters.start, power.stop, power.pause, power.unpause, power.restart, clusters.delete)
-    _add(app, clusters.status, clusters.list_, inside.kubeconfig)
-    _add(app, inside.kubectl, inside.ssh, allow_interspersed_args=False)
-    _add(app, inside.logs, service.up, service.down, service.controller, service.prefetch, service.version)
-    _add(_group(app, "image", "Put container images into a cluster."), inside.load)
-    _add(_group(app, "node", "Add, list and delete a cluster's nodes."), nodes.add, nodes.list_, nodes.delete)
-    listing = Typer(callback=command(machines.machines), invoke_without_command=True)
-    _add(listing, machines.prune)
-    app.add_typer(listing, name="machines")
-    app.add_typer(node_image.app, name="node-image")
-    return app
 
 
 def _boatyard(target: Target) -> None:
     """Development Kubernetes clusters, in virtual machines that sleep when nobody needs them."""
-
-
-def _group(app: Typer, name: str, summary: str) -> Typer:
-    group = Typer(no_args_is_help=True, help=summary)
-    app.add_typer(group, name=name)
-    return group
-
-
-def _add(app: Typer, *functions: Callable[..., Any], **settings: bool) -> None:
-    for function in functions:
-        app.command(function.__name__.rstrip("_"), context_settings=settings)(command(function))
 
 
 def _unwind(number: int, _: object) -> NoReturn:
