@@ -1,0 +1,26 @@
+"""Watches a cluster for processes that were killed for want of memory."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+
+from boatyard.bootstrap.together import together
+from boatyard.kube.client import Client
+from boatyard.kube.kinds import EVENT, POD, Kind, Object
+from boatyard.policy import shortages
+
+DELAY_SECONDS = 30
+"""A cluster that is starting or waking has no CPU to spare, and both kinds of evidence keep."""
+_WATCHED = {POD: {}, EVENT: {"namespace": "default", "fields": "reason=SystemOOM"}}
+
+
+async def watch(client: Client, report: Callable[[Sequence[shortages.Kill]], None]) -> None:
+    seen: dict[Kind, Mapping[str, Object]] = {}
+
+    async def follow(kind: Kind) -> None:
+        async for objects in client.follow(kind, **_WATCHED[kind]):
+            seen[kind] = objects
+            if len(seen) == len(_WATCHED):
+                report(shortages.kills(seen[POD].values(), seen[EVENT].values()))
+
+    await asyncio.sleep(DELAY_SECONDS)
+    await together(*map(follow, _WATCHED))
