@@ -12,6 +12,8 @@ AVAILABLE = "Available"
 ANNOTATIONS_VALID = "AnnotationsValid"
 CHANGES_PENDING = "ChangesPending"
 SUSPENDED = "Suspended"
+OUT_OF_MEMORY = "OutOfMemory"
+DISK_FULL = "DiskFull"
 
 SWEPT = "Swept"
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+from boatyard.bootstrap import kills
 from boatyard.bootstrap.admin import until_ready
 from boatyard.bootstrap.boots import Boots
 from boatyard.bootstrap.protocol import NodeState, Observation
@@ -12,6 +13,7 @@ from boatyard.bootstrap.together import together
 from boatyard.errors import EXPECTED
 from boatyard.kube.client import Client, Unreachable
 from boatyard.kube.kinds import NODE, POD, Kind, Object
+from boatyard.policy.shortages import Kill
 
 ENDPOINT_SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice")
 WATCHED = {
@@ -35,6 +37,7 @@ class _View:
     changed: Callable[[], None]
     objects: dict[Kind, Sequence[Object]] = field(default_factory=dict)
     dns: bool | None = None
+    kills: Sequence[Kill] | None = None
     endpoints_changed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -89,11 +92,18 @@ class Observer:
             if len(view.objects) == len(WATCHED) and view.dns is not None:
                 report(self._summary(view))
 
+        def killed(found: Sequence[Kill]) -> None:
+            if found != view.kills:
+                view.kills = found
+                changed()
+
         view = _View(changed)
         self._boots.listeners.add(changed)
         try:
             watches = [self._follow(view, kind) for kind in WATCHED]
-            await together(self._heartbeat(), self._check_dns(view), *watches)
+            await together(
+                self._heartbeat(), self._check_dns(view), kills.watch(self._client, killed), *watches
+            )
         finally:
             self._boots.listeners.discard(changed)
 
@@ -144,11 +154,17 @@ class Observer:
                 provider_id=node["spec"].get("providerID", ""),
                 allocatable=node.get("status", {}).get("allocatable", {}),
                 labels=node["metadata"].get("labels", {}),
+                pressures=_pressures(node),
             )
             for node in view.objects[NODE]
         }
         stuck = [pod for pod in view.objects[POD] if _is_unschedulable(pod)]
-        return Observation(api=True, dns=bool(view.dns), nodes=nodes, unschedulable=stuck)
+        return Observation(api=True, dns=bool(view.dns), nodes=nodes, unschedulable=stuck, kills=view.kills)
+
+
+def _pressures(node: Object) -> frozenset[str]:
+    held = (each["type"] for each in node.get("status", {}).get("conditions", ()) if each["status"] == "True")
+    return frozenset(kind for kind in held if kind.endswith("Pressure"))
 
 
 def _is_unschedulable(pod: Object) -> bool:

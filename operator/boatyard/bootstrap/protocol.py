@@ -8,6 +8,7 @@ from typing import Protocol
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import Object
+from boatyard.policy.shortages import Kill
 from boatyard_drivers.protocol import Driver
 
 Progress = Callable[[str], None]
@@ -101,6 +102,8 @@ class NodeState:
     provider_id: str
     allocatable: Mapping[str, str]
     labels: Mapping[str, str]
+    pressures: frozenset[str] = frozenset()
+    """Those of its conditions that hold, such as DiskPressure."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +115,8 @@ class Observation:
     nodes: Mapping[str, NodeState] = field(default_factory=dict)
     unschedulable: Sequence[Object] = ()
     """The pods that the scheduler has found no node for."""
+    kills: Sequence[Kill] | None = None
+    """Oldest first. None until they have been looked for."""
 
 
 class Workload(Protocol):

@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from boatyard.kube.kinds import Object
+from boatyard.policy.shortages import Kill
 from boatyard_drivers.files import make_private, write_atomically
 from boatyard_drivers.sim.driver import SimDriver
 
@@ -19,6 +20,7 @@ class Node(BaseModel):
     labels: dict[str, str] = {}
     taints: list[Object] = []
     ready: bool = True
+    pressures: frozenset[str] = frozenset()
     cordoned: bool = False
     holds_data: bool = False
     pods: list[Object] = []
@@ -29,6 +31,7 @@ class Node(BaseModel):
 class Contents(BaseModel):
     nodes: dict[str, Node] = {}
     unschedulable: list[Object] = []
+    kills: list[Kill] = []
     refuses: set[str] = set()
     """Of `join`, `configure` and `upgrade`."""
 

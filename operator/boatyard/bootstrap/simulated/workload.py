@@ -67,10 +67,18 @@ class SimulatedWorkload:
             return Observation(api=False)
         nodes = {
             name: NodeState(
-                ready=node.ready, provider_id=node.provider_id, allocatable={}, labels=node.labels
+                ready=node.ready,
+                provider_id=node.provider_id,
+                allocatable={},
+                labels=node.labels,
+                pressures=node.pressures,
             )
             for name, node in contents.nodes.items()
         }
         return Observation(
-            api=bool(nodes), dns=bool(nodes), nodes=nodes, unschedulable=contents.unschedulable
+            api=bool(nodes),
+            dns=bool(nodes),
+            nodes=nodes,
+            unschedulable=contents.unschedulable,
+            kills=contents.kills,
         )

@@ -16,6 +16,7 @@ from boatyard.controllers.cluster import (
     repair,
     report,
     schedule,
+    shortages,
     terminate,
 )
 from boatyard.controllers.cluster.run import ClusterRun
@@ -41,6 +42,7 @@ async def _steps(run: ClusterRun) -> None:
     pools.set_sizes(run)
     if await run.step(identity.establish(run)):
         await _converge(run)
+    shortages.report(run)
     report.report(run)
 
 
