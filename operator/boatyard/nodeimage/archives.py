@@ -30,6 +30,7 @@ def write_container_image(
     layers: Sequence[Path],
     entrypoint: Sequence[str],
     command: Sequence[str] = (),
+    **settings: object,
 ) -> Path:
     """An OCI archive. Its layers are not compressed, which would slow an emulated guest."""
     blobs: dict[str, bytes | Path] = {}
@@ -44,7 +45,8 @@ def write_container_image(
     config = _json(
         architecture="amd64",
         os="linux",
-        config={"Entrypoint": entrypoint, "Cmd": command, "Env": ["PATH=/usr/local/bin:/usr/sbin"]},
+        config={"Entrypoint": entrypoint, "Cmd": command, "Env": ["PATH=/usr/local/bin:/usr/sbin"]}
+        | settings,
         rootfs={"type": "layers", "diff_ids": [layer["digest"] for layer in described]},
     )
     manifest = add(
