@@ -158,5 +158,6 @@ KUBE_PROXY = Component(
     key="kubeProxy",
     health="http://127.0.0.1:10256/livez",
     stock={"cluster-cidr": str(network.PODS), "nodeport-addresses": "0.0.0.0/0", "proxy-mode": "nftables"},
+    tuning={"conntrack-max-per-core": "0"},  # the limit is the whole kernel's, and no container may set it
 )
 CONTROL_PLANE = (ETCD, API_SERVER, CONTROLLER_MANAGER, SCHEDULER)

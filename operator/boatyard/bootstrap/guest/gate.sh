@@ -3,8 +3,9 @@
 # timeouts it tries again every second. The host's and the API server's own go to other addresses.
 set -eu
 linear=/proc/sys/net/ipv4/tcp_syn_linear_timeouts
-read -r usual <$linear
-trap 'nft destroy table ip boatyard-gate; echo "$usual" >$linear; release_held' EXIT
+[[ -e $linear ]] || linear=/dev/null # a container may have a kernel before 6.5
+usual=$(<$linear)
+trap 'nft delete table ip boatyard-gate || true; echo "$usual" >$linear; release_held' EXIT
 
 # At the first start, etcd and the API server have the CPUs to themselves until it listens.
 release_held() {

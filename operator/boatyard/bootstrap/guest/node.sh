@@ -13,7 +13,8 @@ trap '' PIPE # a change runs to its end even if the host goes away
 # Sets the clock, and prints how far off it was and which boot this is.
 resume() {
   local skew=$((${HOST_TIME%.*} - EPOCHSECONDS))
-  date --set "@$HOST_TIME" >/dev/null
+  # A container has its machine's clock, which never stands still.
+  [[ -e /run/systemd/container ]] || date --set "@$HOST_TIME" >/dev/null
   echo "$skew $(</proc/sys/kernel/random/boot_id)"
 }
 
