@@ -103,6 +103,8 @@ class HostReport:
     """Bytes, like the next two."""
     free_memory: int
     free_disk: int
+    isolates: bool = False
+    """Root in a guest cannot reach the host's loopback, but for `allowed_ports`, or another guest's ports."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +118,8 @@ class DriverSettings:
     options: Mapping[str, Any]
     address: str | None = None
     """The IPv4 address at which other hosts reach this one. Mesh endpoints are on it, if it is given."""
+    allowed_ports: tuple[int, ...] = ()
+    """TCP ports of the host's loopback that guests may reach."""
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The contents of the Host's Secret."""
 
@@ -133,6 +137,9 @@ class Driver(Protocol):
 
     async def probe(self) -> HostReport:
         """Raises HostUnfit if machines cannot run here."""
+
+    async def fence(self) -> None:
+        """Holds the machines that are already up to `allowed_ports`. Only asked of a driver that isolates."""
 
     async def create(self, request: MachineRequest) -> Machine:
         """Makes and boots the machine, or finishes doing so. Its marks exist before anything else of it."""

@@ -57,6 +57,7 @@ class Client:
             "images": str(settings.images.absolute()),
             "options": dict(settings.options),
             "address": settings.address,
+            "allowed_ports": settings.allowed_ports,
             "credentials": dict(settings.credentials),
         }
         try:

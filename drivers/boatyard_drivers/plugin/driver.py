@@ -39,6 +39,9 @@ class PluginDriver:
     async def probe(self) -> HostReport:
         return await self._call("probe", messages.REPORT)
 
+    async def fence(self) -> None:
+        await self._call("fence", messages.NOTHING)
+
     async def create(self, request: MachineRequest) -> Machine:
         async def work() -> Machine:
             if machine := await self.get(request.id):

@@ -43,8 +43,16 @@ class SimDriver:
     async def probe(self) -> HostReport:
         with self._faults.around("probe"):
             return HostReport(
-                accelerator="simulation", cpus=100_000, memory=1 << 48, free_memory=1 << 48, free_disk=1 << 50
+                accelerator="simulation",
+                cpus=100_000,
+                memory=1 << 48,
+                free_memory=1 << 48,
+                free_disk=1 << 50,
+                isolates=True,
             )
+
+    async def fence(self) -> None:
+        """There is no guest to hold."""
 
     async def create(self, request: MachineRequest) -> Machine:
         with self._faults.around("create"):

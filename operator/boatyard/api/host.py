@@ -101,5 +101,6 @@ class Host(Resource):
             images=paths.images(),
             options=self.spec.options or {},
             address=self.spec.address,
+            allowed_ports=tuple(sorted(set(self.spec.allowed_ports or ()))),
             credentials=credentials,
         )
