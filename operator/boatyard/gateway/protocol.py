@@ -1,6 +1,6 @@
 """What the controller and the gateway say to each other: a line of JSON each way, per connection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -25,6 +25,37 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
+class SshKeys:
+    client: str = field(repr=False)
+    """Private. It logs in as root."""
+    host: str
+    """Public."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forward:
+    """A port of the gateway that leads to an address inside the cluster."""
+
+    name: str
+    address: str
+    port: int
+    """0 lets the gateway choose."""
+    exact: bool = False
+    """If the port cannot be had, no other will do."""
+    target: str | None
+    """An IP address, as the control plane sees it. Without one, the port is only kept."""
+    target_port: int
+
+
+@dataclass(frozen=True)
+class Bound:
+    """What became of a Forward: a port, or why it has none."""
+
+    port: int | None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
 class Route:
     identity: str
     port: int
@@ -35,6 +66,9 @@ class Route:
     state: State
     address: str = LOOPBACK
     """To listen on."""
+    forwards: tuple[Forward, ...] = ()
+    keys: SshKeys | None = None
+    """Given only with forwards, which pass through the guest's SSH server."""
 
 
 @dataclass(frozen=True)
@@ -48,3 +82,4 @@ class Usage:
 
 ROUTE = TypeAdapter(Route)
 USAGE = TypeAdapter(Usage)
+BOUND = TypeAdapter(dict[str, Bound])
