@@ -61,14 +61,15 @@ spec:
                 maxLength: 15
                 type: string
               allowedNamespaces:
-                description: Whose Clusters get new machines here; everyone's if not given.
+                description: 'Whose Clusters get new machines here. If not given: all, or only default while Isolated
+                  is False.'
                 items:
                   maxLength: 64
                   type: string
                 maxItems: 1000
                 type: array
               allowedPorts:
-                description: TCP ports of the host's loopback that pods may reach, and localhost:PORT images come
+                description: TCP ports of the host's loopback that guests may reach, and localhost:PORT images come
                   from.
                 items:
                   maximum: 65535

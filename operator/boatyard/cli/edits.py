@@ -12,7 +12,9 @@ from boatyard.kube.kinds import CLUSTER, Object
 ATTEMPTS = 30
 
 
-async def edit(api: Management, name: str, change: Callable[[Object], Object]) -> Object:
+async def edit(
+    api: Management, name: str, change: Callable[[Object], Object], tell: Callable[[str], None] = note
+) -> Object:
     """`change` gives a merge patch for the Cluster as it is now. Returns the changed Cluster.
 
     Unlike an apply, a patch leaves earlier flags in place, and takes over only fields whose value it changes.
@@ -31,16 +33,16 @@ async def edit(api: Management, name: str, change: Callable[[Object], Object]) -
             after = await api.client.patch(
                 CLUSTER, name, api.namespace, patch | {"metadata": patch.get("metadata", {}) | guard}
             )
-            _tell_of_other_owners(before, after)
+            _tell_of_other_owners(before, after, tell)
             return after
     raise BoatyardError(f'Cluster "{name}" keeps being changed by something else. Try again.')
 
 
-def _tell_of_other_owners(before: Object, after: Object) -> None:
+def _tell_of_other_owners(before: Object, after: Object, tell: Callable[[str], None]) -> None:
     taken = _owned_by_others(before) - _owned_by_others(after)
     for manager in sorted({manager for manager, _ in taken}):
         fields = ", ".join(sorted(field for owner, field in taken if owner == manager))
-        note(
+        tell(
             f'Warning: "{manager}" owned {fields}. If that comes from Git or a manifest, '
             "change it there too, or the next apply may undo this."
         )
