@@ -1,9 +1,7 @@
 """Runs libvirt's blocking calls off the event loop, over a link that is made again whenever it is lost."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -15,6 +13,7 @@ from boatyard_drivers.feed import Feed
 from boatyard_drivers.libvirt.link import Link
 from boatyard_drivers.libvirt.options import Options
 from boatyard_drivers.protocol import DriverError, NoSuchMachine
+from boatyard_drivers.remote.threads import in_own_thread
 from boatyard_drivers.turns import SharedAttempt
 
 CONNECT_SECONDS = 30
@@ -75,19 +74,8 @@ class Caller:
                 await asyncio.wait_for(self._in_thread(link.close), _CLOSE_SECONDS)
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        """A daemon thread of its own, so that a silent host neither fills a pool nor holds up an exit."""
-        outcome: Future[T] = Future()
-        outcome.set_running_or_notify_cancel()
-
-        def run() -> None:
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, name="libvirt", daemon=True).start()
         try:
-            return await asyncio.wrap_future(outcome)
+            return await in_own_thread(work)
         except libvirt.libvirtError as error:
             kind = NoSuchMachine if error.get_error_code() == libvirt.VIR_ERR_NO_DOMAIN else DriverError
             raise kind(f"libvirt at {self._options.uri}: {error}") from None

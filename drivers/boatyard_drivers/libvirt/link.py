@@ -11,7 +11,8 @@ import platformdirs
 
 from boatyard_drivers.libvirt.marks import PREFIX
 from boatyard_drivers.libvirt.options import Options, checked_directory
-from boatyard_drivers.libvirt.tunnel import Tunnel
+from boatyard_drivers.libvirt.tunnel import open_libvirt
+from boatyard_drivers.remote.tunnel import Tunnel
 
 _PING_SECONDS, _PINGS_MISSED = 5, 5
 _EVENT_LOOP_LOCK = threading.Lock()
@@ -40,7 +41,7 @@ class Link:
             self.directory = (options.directory or self._usual_directory(options.scope)) / "boatyard"
             self.shared = options.scope == "system"
             """Whether QEMU runs as another user than the daemon."""
-            daemon = self.tunnel.open_libvirt(options.scope) if self.tunnel else libvirt.open(options.uri)
+            daemon = open_libvirt(self.tunnel, options.scope) if self.tunnel else libvirt.open(options.uri)
             self.daemon = daemon
             daemon.setKeepAlive(_PING_SECONDS, _PINGS_MISSED)
             # The connection is not closed, since another thread may be in it: it ends with its last user.

@@ -8,19 +8,13 @@ from typing import Any, Self
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from boatyard_drivers.protocol import HostUnfit
+from boatyard_drivers.remote.login import Login
 
 # A bad URI is not quoted, since it may hold a password.
 _BAD_URI = (
     'The libvirt driver needs the option "uri", as one of: qemu:///session, qemu:///system, '
     "qemu+unix:///session?socket=PATH, qemu+ssh://USER@HOST[:PORT]/session, or the last two with /system."
 )
-
-
-@dataclass(frozen=True)
-class Login:
-    user: str
-    host: str
-    port: int
 
 
 @dataclass(frozen=True)

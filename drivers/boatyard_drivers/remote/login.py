@@ -5,10 +5,10 @@ import logging
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 import paramiko
 
-from boatyard_drivers.libvirt.options import Login
 from boatyard_drivers.protocol import DriverError, HostUnfit
 
 PRIVATE_KEY, HOST_KEY = "ssh-privatekey", "ssh-host-publickey"
@@ -18,10 +18,17 @@ SECONDS = 20
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
 
 
+@dataclass(frozen=True)
+class Login:
+    user: str
+    host: str
+    port: int
+
+
 def log_in(login: Login, credentials: Mapping[str, str]) -> paramiko.SSHClient:
     if not {PRIVATE_KEY, HOST_KEY} <= credentials.keys():
         raise HostUnfit(
-            f"A qemu+ssh URI needs a secretRef, to a Secret with the keys {PRIVATE_KEY} and {HOST_KEY}."
+            f"Logging in over SSH needs a secretRef, to a Secret with the keys {PRIVATE_KEY} and {HOST_KEY}."
         )
     private, pinned = _private_key(credentials[PRIVATE_KEY]), _host_key(credentials[HOST_KEY])
     client = paramiko.SSHClient()
