@@ -105,6 +105,8 @@ class HostReport:
     free_disk: int
     isolates: bool = False
     """Root in a guest cannot reach the host's loopback, but for `allowed_ports`, or another guest's ports."""
+    most_machines: int | None = None
+    """How many it can hold, awake or asleep, if that is limited. Such a Host is given no spares."""
 
 
 @dataclass(frozen=True, kw_only=True)

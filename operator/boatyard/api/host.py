@@ -22,6 +22,8 @@ from boatyard.api.machine import HostMemory
 from boatyard_drivers.protocol import DriverSettings
 
 ORPHANS_SHOWN = 100
+ISOLATED = "Isolated"
+"""A condition: even root in a guest is kept off the host's loopback."""
 
 
 class SecretReference(Model):
@@ -54,11 +56,11 @@ class HostSpec(Model):
     cpu_overbooking: Annotated[float, Field(ge=1, le=100)] = 4
     """Virtual CPUs for each real one."""
     allowed_namespaces: list[Token] | None = Field(default=None, max_length=1000)
-    """Whose Clusters get new machines here; everyone's if not given."""
+    """Whose Clusters get new machines here. If not given: all, or only default while Isolated is False."""
     unschedulable: bool | None = None
     """Takes no new machines. Those that it has carry on, and still wake."""
     allowed_ports: list[Annotated[int, Field(ge=1, le=65535)]] | None = Field(default=None, max_length=64)
-    """TCP ports of the host's loopback that pods may reach, and localhost:PORT images come from."""
+    """TCP ports of the host's loopback that guests may reach, and localhost:PORT images come from."""
     parked: bool | None = None
     """Saves every cluster on this host to disk, until it is unset."""
 
@@ -94,6 +96,14 @@ class Host(Resource):
     @property
     def lost(self) -> bool:
         return self.metadata.annotations.get(names.LOST_ANNOTATION, "").strip().lower() == "true"
+
+    @property
+    def namespaces(self) -> list[str] | None:
+        """Those that it serves, or None for all."""
+        exposed = self.status.condition(ISOLATED) and not self.status.holds(ISOLATED)
+        if self.spec.allowed_namespaces is None and exposed:
+            return ["default"]
+        return self.spec.allowed_namespaces
 
     def driver_settings(self, credentials: Mapping[str, str]) -> DriverSettings:
         return DriverSettings(

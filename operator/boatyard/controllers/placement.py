@@ -23,6 +23,8 @@ def takes_machines(world: World, host: Host) -> bool:
 def hosts_for(world: World, cluster: Cluster) -> list[Host]:
     """The emptiest first."""
     serving = [host for host in world.hosts if capacity.serves(host, cluster)]
+    if cluster.warm_pool:
+        serving = [host for host in serving if not _has_few_places(world, host)]
     if usable := [host for host in serving if takes_machines(world, host)]:
         return sorted(usable, key=lambda host: (_fullness(world, host), host.key))
     world.awaiting_room.add(cluster.key)
@@ -33,7 +35,11 @@ def hosts_for(world: World, cluster: Cluster) -> list[Host]:
         raise Waiting(
             "NoHost", "Waiting for a Host that is ready, schedulable and not parked. See kubectl get hosts."
         )
-    raise Waiting("NoHost", "Waiting for a Host that matches hostSelector and allows this namespace.")
+    raise Waiting(
+        "NoHost",
+        "Waiting for a Host that matches hostSelector and allows this namespace. "
+        "One that is not Isolated allows only its allowedNamespaces, or default.",
+    )
 
 
 def place(world: World, cluster: Cluster, specs: Sequence[NodeClaimSpec], home: Host) -> list[NodeClaimSpec]:
@@ -67,6 +73,11 @@ def place_cluster(world: World, cluster: Cluster, specs: Sequence[NodeClaimSpec]
 
 
 _NO_COMPANY = 'The Host "{}" takes no more machines, and a cluster spans only Hosts that have an address.'
+
+
+def _has_few_places(world: World, host: Host) -> bool:
+    report = world.drivers.reports.get(host.metadata.name)
+    return report is not None and report.most_machines is not None
 
 
 def _can_join(world: World, spec: NodeClaimSpec, host: Host, home: Host) -> bool:

@@ -20,12 +20,15 @@ class Load:
     awake: Amount = NOTHING
     expected: Amount = NOTHING
     """With the sleepers that will wake by themselves, so that everyone fits when their windows open."""
+    machines: int = 0
+    """Awake or asleep."""
 
     def __add__(self, other: "Load") -> "Load":
-        return Load(self.awake + other.awake, self.expected + other.expected)
+        return Load(self.awake + other.awake, self.expected + other.expected, self.machines + other.machines)
 
     def beyond(self, other: "Load") -> "Load":
-        return Load(self.awake.beyond(other.awake), self.expected.beyond(other.expected))
+        machines = max(self.machines - other.machines, 0)
+        return Load(self.awake.beyond(other.awake), self.expected.beyond(other.expected), machines)
 
 
 def loads(bookings: Iterable[Booking], *, returns: bool) -> dict[str, Load]:
@@ -33,7 +36,7 @@ def loads(bookings: Iterable[Booking], *, returns: bool) -> dict[str, Load]:
     by_host: dict[str, Load] = {}
     for booking, awake in machine_quota.footprints(bookings):
         expected = awake + Amount.of(booking.spec.size).beyond(awake) if returns else awake
-        by_host[booking.spec.host] = by_host.get(booking.spec.host, Load()) + Load(awake, expected)
+        by_host[booking.spec.host] = by_host.get(booking.spec.host, Load()) + Load(awake, expected, 1)
     return by_host
 
 
@@ -43,7 +46,7 @@ def returns_by_itself(cluster: Cluster) -> bool:
 
 def serves(host: Host, cluster: Cluster) -> bool:
     """Spares are the platform's own, and are checked again for whoever takes them."""
-    allowed, namespace = host.spec.allowed_namespaces, cluster.metadata.namespace
+    allowed, namespace = host.namespaces, cluster.metadata.namespace
     selected = (cluster.spec.host_selector or {}).items() <= host.metadata.labels.items()
     return selected and (allowed is None or namespace in (*allowed, names.SYSTEM_NAMESPACE))
 
@@ -56,6 +59,9 @@ def limits(host: Host, report: HostReport) -> Amount:
 
 def shortage(host: Host, report: HostReport, load: Load, extra: Load) -> str | None:
     """What is lacking, if anything. A Host that is already over refuses only more."""
+    places = report.most_machines
+    if extra.machines and places is not None and load.machines + extra.machines > places:
+        return f"a place for another machine (it holds {places}, awake or asleep)"
     most = limits(host, report)
     for held, more in ((load.awake, extra.awake), (load.expected, extra.expected)):
         if more.memory and held.memory + more.memory > most.memory:
