@@ -48,7 +48,7 @@ def editing(files: Sequence[Path]) -> Iterator[dict[Path, Object]]:
     with ExitStack() as locks:
         for file in sorted({*targets, *(file.parent.resolve() / file.name for file in files)}):
             if os.access(file.parent, os.W_OK):
-                locks.enter_context(_locked(file))
+                locks.enter_context(locked(file))
         before = {file: read(file) for file in targets}
         after = deepcopy(before)
         yield after
@@ -64,7 +64,7 @@ def _is_section(entries: object) -> bool:
 
 
 @contextmanager
-def _locked(file: Path) -> Iterator[None]:
+def locked(file: Path) -> Iterator[None]:
     """kubectl's lock is the existence of FILE.lock. It names no holder, so it is never safe to break."""
     lock = file.with_name(f"{file.name}.lock")
     deadline = time.monotonic() + LOCK_SECONDS

@@ -12,11 +12,16 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from boatyard.cli import values
+from boatyard.cli import defaults, values
+from boatyard.cli.completion import cluster_names
 from boatyard.cli.progress import note
 from boatyard.errors import BoatyardError
 
 DEFAULT_CLUSTER = "dev"
+
+
+def default_cluster() -> str:
+    return defaults.load("profile").get("profile", DEFAULT_CLUSTER)
 
 
 class Format(StrEnum):
@@ -28,6 +33,7 @@ Output = Annotated[
     Format | None, Option("--output", "-o", metavar="FORMAT", help="Print data for programs: json or yaml.")
 ]
 All = Annotated[bool, Option("--all", help="Every cluster of the namespace.")]
+KeepContext = Annotated[bool, Option("--keep-context", help="Leave kubectl's current context.")]
 KubernetesVersion = Annotated[str | None, Option(metavar="VERSION", help="Such as 1.34 or 1.34.3.")]
 DriverName = Annotated[
     str | None,
@@ -65,7 +71,13 @@ class Target(Location):
 
     profile: Annotated[
         str | None,
-        Option("--profile", "-p", metavar="NAME", help=f"The cluster; {DEFAULT_CLUSTER} if none is named."),
+        Option(
+            "--profile",
+            "-p",
+            metavar="NAME",
+            help=f"The cluster; if none is named, the config's profile, or {DEFAULT_CLUSTER}.",
+            autocompletion=cluster_names,
+        ),
     ] = None
     namespace: Annotated[
         str | None,
@@ -83,12 +95,14 @@ class Target(Location):
 
     @property
     def name(self) -> str:
-        return DEFAULT_CLUSTER if self.named is None else self.named
+        return default_cluster() if self.named is None else self.named
 
 
 @dataclass(frozen=True, kw_only=True)
 class NamedTarget(Target):
-    cluster: Annotated[str | None, Argument(metavar="NAME", help="The cluster, as with -p.")] = None
+    cluster: Annotated[
+        str | None, Argument(metavar="NAME", help="The cluster, as with -p.", autocompletion=cluster_names)
+    ] = None
 
     @property
     def named(self) -> str | None:

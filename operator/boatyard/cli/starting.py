@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from boatyard.cli import handover, management, patches, report
+from boatyard.cli import defaults, handover, management, patches, report
+from boatyard.cli.diagnosis import preflight
 from boatyard.cli.edits import edit
 from boatyard.cli.management import Management
 from boatyard.cli.options import Patience, Target
@@ -22,15 +23,23 @@ async def start(
     if driver and not target.standalone:
         raise BoatyardError("--driver is for standalone mode. Elsewhere, a Host's spec.driver chooses it.")
     if target.standalone and not control.is_up():
+        chosen = preflight.before_up(driver)
         with steps() as progress:
-            await control.up(driver=driver, progress=progress)
+            await control.up(driver=chosen, progress=progress)
     async with management.connect(target) as api:
         if driver:
             from boatyard.standalone import local
 
             local.check_choices(driver, None)
             await local.provide_host(api.client, driver)
-        cluster = await _ask(api, name, wishes)
+        announced = False
+        if cluster := await api.client.get(CLUSTER, name, api.namespace):
+            await preflight.before_changing(api, cluster, wishes)
+            cluster = await edit(api, name, lambda now: patches.start(wishes.spec(now["spec"])))
+        else:
+            wishes = defaults.complete(wishes)
+            announced = await preflight.before_making(api, wishes)
+            cluster = await _create(api, name, wishes)
         if not patience.wait:
             return (
                 cluster,
@@ -40,7 +49,7 @@ async def start(
         from boatyard.cli.waiting import settle  # its imports overlap with the controller's work
 
         cluster = await settle(api, cluster, patience, Power.RUNNING)
-        if caveat := await report.driver_caveat(api, cluster):
+        if not announced and (caveat := await report.driver_caveat(api, cluster)):
             note(f"Note: the {cluster['status']['driver']} driver uses {caveat}.")
         running = f'Cluster "{name}" is running Kubernetes {cluster["status"].get("kubernetesVersion")}'
         try:
@@ -49,9 +58,7 @@ async def start(
             raise BoatyardError(f"{running}, but its context could not be added. {error}") from error
 
 
-async def _ask(api: Management, name: str, wishes: patches.Wishes) -> Object:
-    if await api.client.get(CLUSTER, name, api.namespace):
-        return await edit(api, name, lambda cluster: patches.start(wishes.spec(cluster["spec"])))
+async def _create(api: Management, name: str, wishes: patches.Wishes) -> Object:
     if api.location.standalone and api.namespace != "default":
         with suppress(Conflict):
             await api.client.create(

@@ -4,11 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
-from boatyard.cli import output, values
+from boatyard.cli import defaults, output, values
 from boatyard.cli.options import (
     All,
     DriverName,
     Format,
+    KeepContext,
     KubernetesVersion,
     NamedTarget,
     Output,
@@ -39,7 +40,7 @@ async def start(
         list[str] | None, Option(metavar="GATE=BOOL,...", help="For every component; GATE- removes one.")
     ] = None,
     driver: DriverName = None,
-    keep_context: Annotated[bool, Option("--keep-context", help="Leave kubectl's current context.")] = False,
+    keep_context: KeepContext = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print these flags as a manifest, and stop.")] = False,
     form: Output = None,
 ) -> None:
@@ -47,7 +48,8 @@ async def start(
 
     It starts standalone mode if need be, cancels a scheduled stop or pause, and adds a context to your
     kubeconfig. Flags stick, as they are the Cluster's spec: only those that you give are changed. Sizes are
-    the control plane's, and those of a pool that --nodes creates.
+    the control plane's, and those of a pool that --nodes creates. A new cluster also gets the defaults of
+    `boatyard config`, and this host is checked first.
     """
     if (count := target.namespace) and count.isdecimal() and len(count) <= 2:  # minikube's -n is --nodes
         raise BoatyardError(f"-n names a namespace here. For {count} nodes, write --nodes {count}.")
@@ -62,7 +64,7 @@ async def start(
         feature_gates=values.feature_gates(feature_gates or []),
     )
     if dry_run:
-        output.data(wishes.manifest(target.name, target.namespace), form or Format.YAML)
+        output.data(defaults.complete(wishes).manifest(target.name, target.namespace), form or Format.YAML)
         return
 
     from boatyard.cli import starting
@@ -115,9 +117,26 @@ async def delete(
     target: NamedTarget,
     patience: Patience,
     everything: All = False,
+    purge: Annotated[
+        bool,
+        Option(
+            "--purge", help="With --all: every namespace's clusters, then the home, cache and systemd unit."
+        ),
+    ] = False,
 ) -> None:
     """Delete a cluster, with its disks and its context."""
     target.check_all(everything)
+    if purge:
+        if not (everything and patience.wait and target.standalone) or target.namespace:
+            raise BoatyardError(
+                "--purge removes all of standalone mode, with every namespace's clusters. "
+                "Give it --all, and not -n, --no-wait, --kubeconfig or --context."
+            )
+
+        from boatyard.cli import purging
+
+        await purging.purge(patience)
+        return
 
     from boatyard.cli import deleting, management
 

@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from boatyard.cli import output
-from boatyard.cli.options import Format, NamedTarget, Output, Target
+from boatyard.cli.options import Format, KeepContext, NamedTarget, Output, Target
 from boatyard.cli.progress import steps
 from boatyard.errors import BoatyardError
 
@@ -26,6 +26,17 @@ async def kubeconfig(target: NamedTarget, form: Output = None) -> None:
 
     async with management.connect(target) as api:
         output.data(await handover.admin_kubeconfig(api, target.name), form or Format.YAML)
+
+
+async def update_context(target: NamedTarget, keep_context: KeepContext = False) -> None:
+    """Add a cluster's context to your kubeconfig, or refresh it.
+
+    For a cluster that was made from Git, or whose port or certificate has changed. It wakes nothing.
+    """
+    from boatyard.cli import handover, management
+
+    async with management.connect(target) as api:
+        print(await handover.give(api, target.name, keep_context=keep_context))
 
 
 def kubectl(

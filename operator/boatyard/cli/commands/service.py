@@ -1,13 +1,14 @@
 """Boatyard itself."""
 
 import os
+from enum import StrEnum
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from boatyard import paths
-from boatyard.cli import values
-from boatyard.cli.options import DriverName, KubernetesVersion, Location
+from boatyard.cli import defaults, output, values
+from boatyard.cli.options import DriverName, KubernetesVersion, Location, Output
 from boatyard.cli.progress import steps
 
 
@@ -22,8 +23,10 @@ async def up(
 
     That is a management API and the controller. Its admin kubeconfig is $BOATYARD_HOME/kubeconfig.
     """
-    from boatyard.standalone import control
+    from boatyard.standalone import control, layout
 
+    if not layout.state().exists():
+        driver = driver or defaults.load("driver").get("driver")
     with steps() as progress:
         await control.up(driver=driver, controller=controller, spares=spares, progress=progress)
     print(f"Boatyard is up. The management API's kubeconfig is {paths.kubeconfig()}")
@@ -77,8 +80,34 @@ async def prefetch(
     print(f"Kubernetes {version}{' and its node image are' if node_image else ' is'} in {paths.cache()}")
 
 
-def version() -> None:
-    """Print Boatyard's version."""
+def version(form: Output = None) -> None:
+    """Print Boatyard's version.
+
+    With -o, also the Kubernetes version that a cluster gets by default.
+    """
     from importlib import metadata
 
-    print(metadata.version("boatyard"))
+    if form:
+        from boatyard.sources import versions
+
+        output.data({"boatyard": metadata.version("boatyard"), "defaultKubernetes": versions.DEFAULT}, form)
+    else:
+        print(metadata.version("boatyard"))
+
+
+class Shell(StrEnum):
+    BASH = "bash"
+    ZSH = "zsh"
+    FISH = "fish"
+    POWERSHELL = "powershell"
+
+
+def completion(shell: Annotated[Shell, Argument(metavar="SHELL")]) -> None:
+    """Print the script that completes commands, options and cluster names.
+
+    SHELL is bash, zsh, fish or powershell, as in `source <(boatyard completion bash)`.
+    `boatyard --install-completion` makes it permanent.
+    """
+    from typer.completion import get_completion_script  # type: ignore[attr-defined]
+
+    print(get_completion_script(prog_name="boatyard", complete_var="_BOATYARD_COMPLETE", shell=shell))

@@ -1,0 +1,1 @@
+"""Finds out what is wrong: with this host, and with a cluster."""
