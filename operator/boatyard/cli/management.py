@@ -13,8 +13,9 @@ from typing import TypeVar, TypeVarTuple
 from boatyard import paths
 from boatyard.api import names
 from boatyard.cli import refusals
-from boatyard.cli.options import DEFAULT_CLUSTER, Location, Target
+from boatyard.cli.options import Location, Target, default_cluster
 from boatyard.errors import BoatyardError
+from boatyard.kube.allowance import MANAGEMENT
 from boatyard.kube.client import ApiError, Client
 from boatyard.kube.connection import Access, load_access, mutual_tls, open_session
 from boatyard.kube.kinds import CLUSTER, SECRET, Object
@@ -63,7 +64,7 @@ class Management:
     def hint(self, command: str, name: str) -> str:
         """A command about this cluster, for a message."""
         options = {
-            "-p": None if name == DEFAULT_CLUSTER else name,
+            "-p": None if name == default_cluster() else name,
             "-n": None if self.namespace == "default" else self.namespace,
             "--kubeconfig": self.location.kubeconfig,
             "--context": self.location.context,
@@ -79,7 +80,7 @@ async def connect(location: Location) -> AsyncIterator[Management]:
     access = _standalone_access() if location.standalone else await load_access(kubeconfig, location.context)
     namespace = location.namespace if isinstance(location, Target) else None
     session = open_session(access, kubeconfig, location.context)
-    async with Client(access.server, session, manager=MANAGER) as client:
+    async with Client(access.server, session, manager=MANAGER, memory=MANAGEMENT) as client:
         try:
             yield Management(client, namespace or access.namespace, location)
         except ApiError as error:

@@ -59,7 +59,7 @@ async def watch_control_plane(run: ClusterRun) -> None:
         cause = ready.message if ready else ""
         raise NeedsPerson(
             "ControlPlaneDown",
-            f"The control plane does not recover. {cause} See boatyard logs, and try boatyard restart.",
+            f"The control plane does not recover. {cause} See boatyard logs --problems.",
         )
 
 
