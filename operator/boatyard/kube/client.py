@@ -8,14 +8,17 @@ from http import HTTPStatus
 from typing import Any, Self
 
 import aiohttp
+from aiohttp.http_exceptions import LineTooLong
 
 from boatyard.errors import BoatyardError
+from boatyard.kube.allowance import TENANT, Allowance
 from boatyard.kube.kinds import Kind, Object
 
 REQUEST_SECONDS = 30
 REQUESTS_AT_ONCE = 32
 WATCH_SECONDS = 300
 """The server ends a watch after this long, so one that outlasts it has gone silent."""
+MESSAGE_LENGTH = 8000
 
 
 class ApiError(BoatyardError):
@@ -38,12 +41,18 @@ class Unreachable(BoatyardError):
 
 
 class Client:
-    def __init__(self, server: str, session: aiohttp.ClientSession, *, manager: str = "boatyard") -> None:
-        """Takes over `session`, which carries the credentials. `manager` is the field manager."""
+    def __init__(
+        self, server: str, session: aiohttp.ClientSession, *, manager: str = "boatyard", memory: int = TENANT
+    ) -> None:
+        """Takes over `session`, which carries the credentials. `manager` is the field manager.
+
+        A reply that needs more than `memory` bytes is TooLarge, as are followed lists that do so together.
+        """
         self.server = server
         self.session = session
         self.manager = manager
         self._turn = asyncio.Semaphore(REQUESTS_AT_ONCE)
+        self._allowance = Allowance(memory)
 
     async def __aenter__(self) -> Self:
         return self
@@ -69,9 +78,9 @@ class Client:
         self, kind: Kind, namespace: str | None = None, *, labels: str = "", fields: str = ""
     ) -> tuple[Sequence[Object], str]:
         """The objects, and the resourceVersion at which they were all true."""
-        listed = await self.request("GET", kind.path(namespace), query=_selectors(labels, fields))
-        named = {"apiVersion": kind.api_version, "kind": kind.name}
-        return [named | item for item in listed["items"]], listed["metadata"]["resourceVersion"]
+        return _listed(
+            kind, await self.request("GET", kind.path(namespace), query=_selectors(labels, fields))
+        )
 
     async def create(self, body: Object) -> Object:
         path = Kind.of(body).path(body["metadata"].get("namespace"))
@@ -112,17 +121,25 @@ class Client:
         self, kind: Kind, namespace: str | None = None, *, labels: str = "", fields: str = ""
     ) -> AsyncIterator[Mapping[str, Object]]:
         """All that match, by uid: now, and after each change. Raises if the connection fails."""
+        path, selectors = kind.path(namespace), _selectors(labels, fields)
         while True:
-            items, version = await self.snapshot(kind, namespace, labels=labels, fields=fields)
+            listed, weight = await self._exchange("GET", path, REQUEST_SECONDS, params=selectors)
+            items, version = _listed(kind, listed)
             objects = {item["metadata"]["uid"]: item for item in items}
-            yield objects
-            async for event in self.watch(kind, namespace, version, labels=labels, fields=fields):
-                uid = event["object"]["metadata"]["uid"]
-                if event["type"] == "DELETED":
-                    objects.pop(uid, None)
-                else:
-                    objects[uid] = event["object"]
+            del listed, items
+            with self._allowance.holding(weight, path) as held:
                 yield objects
+                async for event, weight in self._events(path, selectors, version):
+                    uid = event["object"]["metadata"]["uid"]
+                    if event["type"] == "DELETED":
+                        objects.pop(uid, None)
+                        held.drop(uid)
+                    else:
+                        objects[uid] = event["object"]
+                        held.put(uid, weight)
+                    if self._allowance.overdrawn:
+                        break  # What has changed is counted twice, so only a new list can tell.
+                    yield objects
 
     async def request(
         self,
@@ -136,19 +153,14 @@ class Client:
     ) -> Object:
         data = None if body is None else json.dumps(body, ensure_ascii=False)
         headers = {"Content-Type": media}
-        async with (
-            self._turn,
-            self._send(method, path, seconds, params=query, data=data, headers=headers) as response,
-        ):
-            answer: Object = json.loads(await response.read())
-            return answer
+        return (await self._exchange(method, path, seconds, params=query, data=data, headers=headers))[0]
 
     async def answers(self, path: str = "/readyz", *, seconds: float = 5) -> bool:
         """Whether a health endpoint is content."""
         try:
             async with self._send("GET", path, seconds) as response:
-                await response.read()
-        except (ApiError, Unreachable):
+                await self._allowance.read(response)
+        except BoatyardError:
             return False
         return True
 
@@ -156,7 +168,12 @@ class Client:
         self, kind: Kind, namespace: str | None, version: str, *, labels: str = "", fields: str = ""
     ) -> AsyncIterator[Object]:
         """The events after `version`. Ends when the server no longer remembers that far back."""
-        path, selectors = kind.path(namespace), _selectors(labels, fields)
+        async for event, _ in self._events(kind.path(namespace), _selectors(labels, fields), version):
+            yield event
+
+    async def _events(
+        self, path: str, selectors: Mapping[str, str], version: str
+    ) -> AsyncIterator[tuple[Object, int]]:
         fixed = {**selectors, "watch": "1", "allowWatchBookmarks": "1", "timeoutSeconds": str(WATCH_SECONDS)}
         while True:
             query = fixed | {"resourceVersion": version}
@@ -164,12 +181,16 @@ class Client:
             # The buffer bounds a line, which holds a whole object.
             async with self._send("GET", path, seconds, params=query, read_bufsize=2**22) as response:
                 async for line in response.content:
-                    event = json.loads(line)
+                    event, weight = self._allowance.parse(line, path)
                     if event["type"] == "ERROR":
                         return
                     version = event["object"]["metadata"]["resourceVersion"]
                     if event["type"] != "BOOKMARK":
-                        yield event
+                        yield event, weight
+
+    async def _exchange(self, method: str, path: str, seconds: float, **options: Any) -> tuple[Object, int]:
+        async with self._turn, self._send(method, path, seconds, **options) as response:
+            return self._allowance.parse(await self._allowance.read(response), path)
 
     @asynccontextmanager
     async def _send(
@@ -181,11 +202,22 @@ class Client:
                 method, self.server + path, timeout=timeout, **options
             ) as response:
                 if not response.ok:
-                    raise await _refusal(response)
+                    raise await self._refusal(response)
                 yield response
+        except LineTooLong:
+            raise self._allowance.exceeded(path) from None
         except (aiohttp.ClientError, OSError) as error:
             cause = str(error) or "timed out"
             raise Unreachable(f"The Kubernetes API at {self.server} does not answer: {cause}") from error
+
+    async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
+        text = await self._allowance.read(response)
+        is_json = response.content_type == "application/json"
+        status = self._allowance.parse(text, response.url.path)[0] if is_json else {}
+        message = str(status.get("message") or text.decode(errors="replace").strip())
+        special: dict[int, type[ApiError]] = {HTTPStatus.NOT_FOUND: NotFound, HTTPStatus.CONFLICT: Conflict}
+        error = special.get(response.status, ApiError)
+        return error(response.status, message[:MESSAGE_LENGTH], status.get("details"))
 
     def _writing(self) -> dict[str, str]:
         return {"fieldManager": self.manager, "fieldValidation": "Strict"}
@@ -195,9 +227,6 @@ def _selectors(labels: str, fields: str) -> dict[str, str]:
     return {name: value for name, value in (("labelSelector", labels), ("fieldSelector", fields)) if value}
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
-    text = await response.text(errors="replace")
-    status = json.loads(text) if response.content_type == "application/json" else {}
-    special: dict[int, type[ApiError]] = {HTTPStatus.NOT_FOUND: NotFound, HTTPStatus.CONFLICT: Conflict}
-    error = special.get(response.status, ApiError)
-    return error(response.status, status.get("message") or text.strip(), status.get("details"))
+def _listed(kind: Kind, listed: Object) -> tuple[Sequence[Object], str]:
+    named = {"apiVersion": kind.api_version, "kind": kind.name}
+    return [named | item for item in listed["items"]], listed["metadata"]["resourceVersion"]

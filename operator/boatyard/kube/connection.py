@@ -11,6 +11,7 @@ from typing import Any
 import aiohttp
 
 from boatyard.errors import BoatyardError
+from boatyard.kube.allowance import MANAGEMENT
 from boatyard.kube.client import Client
 
 TOKEN_SECONDS = 60
@@ -32,7 +33,8 @@ async def connect(
 ) -> Client:
     """`kubeconfig` may list files, as KUBECONFIG does. Without one, this must be a pod."""
     access = await load_access(kubeconfig, context)
-    return Client(access.server, open_session(access, kubeconfig, context), manager=manager)
+    session = open_session(access, kubeconfig, context)
+    return Client(access.server, session, manager=manager, memory=MANAGEMENT)
 
 
 def open_session(access: Access, kubeconfig: str | Path | None, context: str | None) -> aiohttp.ClientSession:

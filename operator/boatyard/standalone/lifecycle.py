@@ -9,6 +9,7 @@ import aiohttp
 from filelock import FileLock, Timeout
 
 from boatyard.errors import BoatyardError
+from boatyard.kube.allowance import MANAGEMENT
 from boatyard.kube.client import Client, Unreachable
 from boatyard.kube.connection import Access, mutual_tls, open_session
 from boatyard.standalone import binaries, commands, endpoint, layout, local, logs, parking, processes
@@ -137,7 +138,8 @@ def _connect() -> Client:
     admin = endpoint.load("admin")
     tls = mutual_tls(endpoint.load("authority").certificate, admin.certificate, admin.key)
     access = Access(server=endpoint.server(), tls=tls)
-    return Client(access.server, open_session(access, None, None), manager="boatyard-standalone")
+    session = open_session(access, None, None)
+    return Client(access.server, session, manager="boatyard-standalone", memory=MANAGEMENT)
 
 
 def _stop_everything() -> None:
