@@ -45,7 +45,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 2
-            failureThreshold: 90
+            failureThreshold: 150
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 10

@@ -16,6 +16,8 @@ spec:
       automountServiceAccountToken: false
       # It opens a port for each cluster, which no Service could list beforehand.
       hostNetwork: true
+      # It dials the Hosts too, so their names must mean what they do to the controller.
+      dnsPolicy: ClusterFirstWithHostNet
       nodeSelector: {boatyard.dev/gateway: "true"}
       enableServiceLinks: false
       securityContext:
