@@ -92,6 +92,8 @@ class Capabilities:
     resize: bool = True
     simulated: bool = False
     """Its machines are pretend, and need no node image."""
+    local: bool = False
+    """Its host is the computer that this process runs on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +137,7 @@ class Driver(Protocol):
 
     @property
     def capabilities(self) -> Capabilities:
-        """`simulated` is known from the start, and the rest once any call has succeeded."""
+        """`simulated` and `local` are known from the start, and the rest once any call has succeeded."""
 
     async def probe(self) -> HostReport:
         """Raises HostUnfit if machines cannot run here."""

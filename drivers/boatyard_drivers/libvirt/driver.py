@@ -29,10 +29,10 @@ from boatyard_drivers.turns import Turns
 
 
 class LibvirtDriver:
-    capabilities = Capabilities()
-
     def __init__(self, settings: DriverSettings) -> None:
-        self._caller = Caller(Options.parse(settings.options), settings.credentials)
+        options = Options.parse(settings.options)
+        self.capabilities = Capabilities(local=options.login is None)
+        self._caller = Caller(options, settings.credentials)
         self._images = Images(settings.images)
         self._address = settings.address
         self._turns = Turns()

@@ -36,7 +36,7 @@ from boatyard_drivers.qemu.threads import in_thread
 
 
 class QemuDriver:
-    capabilities = Capabilities()
+    capabilities = Capabilities(local=True)
 
     def __init__(self, settings: DriverSettings) -> None:
         if settings.options:

@@ -27,7 +27,7 @@ from boatyard_drivers.sim.store import Store
 
 
 class SimDriver:
-    capabilities = Capabilities(simulated=True)
+    capabilities = Capabilities(simulated=True, local=True)
 
     def __init__(self, settings: DriverSettings) -> None:
         self.directory = settings.directory
