@@ -69,6 +69,16 @@ spec:
             default: {}
             description: What the cluster should be. Every field has a default.
             properties:
+              addons:
+                additionalProperties:
+                  type: boolean
+                description: 'By name: ingress, metrics-server and registry are off unless true; load-balancer and
+                  storage are on.'
+                maxProperties: 16
+                type: object
+                x-kubernetes-validations:
+                - message: the add-ons are ingress, load-balancer, metrics-server, registry, storage
+                  rule: self.all(name, name in ['ingress', 'load-balancer', 'metrics-server', 'registry', 'storage'])
               controlPlane:
                 default: {}
                 description: The machine that runs the control plane, and pods too.
@@ -197,6 +207,23 @@ spec:
                 x-kubernetes-validations:
                 - message: write a version in quotes, as "1.34", "v1.34" or "1.34.3"
                   rule: self.matches(r'^v?1\.[0-9]{1,3}(\.[0-9]{1,3})?$')
+              manifests:
+                description: Objects to keep applied in the cluster.
+                items:
+                  properties:
+                    configMap:
+                      description: In the Cluster's namespace. Each of its keys holds YAML or JSON.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - configMap
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - configMap
+                x-kubernetes-list-type: map
               nodePools:
                 description: Workers, beside the control plane.
                 items:
@@ -308,6 +335,49 @@ spec:
                 - message: a cluster has at most 100 workers
                   rule: 'self.map(pool, has(pool.maxReplicas) ? pool.maxReplicas : has(pool.replicas) ? pool.replicas
                     : 1).sum() <= 100'
+              ports:
+                description: Ports to publish at the gateway's address. LoadBalancer and NodePort Services need
+                  no entry.
+                items:
+                  description: A TCP port of the cluster that gets one at the gateway's address.
+                  properties:
+                    hostPort:
+                      description: The port at the gateway. If not given, a free one is chosen, and kept.
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    namespace:
+                      default: default
+                      description: The Service's, inside the cluster.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    port:
+                      description: The Service's port, or the node's.
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    service:
+                      default: ''
+                      description: 'A Service of any type. Without one, the port is the control plane node''s: a
+                        nodePort or a hostPort.'
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$|^$
+                      type: string
+                  required:
+                  - port
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - service
+                - namespace
+                - port
+                x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: a hostPort can be given only once
+                  rule: self.all(one, !has(one.hostPort) || self.exists_one(other, has(other.hostPort) && other.hostPort
+                    == one.hostPort))
               power:
                 default: Running
                 description: Paused freezes the machines in memory. Stopped saves them to disk. Annotations can
@@ -323,6 +393,32 @@ spec:
               observedGeneration: -1
             description: What the controller has seen and done.
             properties:
+              addons:
+                description: The enabled add-ons that run pods.
+                items:
+                  properties:
+                    message:
+                      maxLength: 4096
+                      type: string
+                    name:
+                      maxLength: 64
+                      type: string
+                    ready:
+                      type: boolean
+                    reason:
+                      description: Starting, or Failing if its pods need a person.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - name
+                  - ready
+                  type: object
+                maxItems: 16
+                type: array
+              applied:
+                description: A digest of the add-ons and manifests that are applied, or `partly`.
+                maxLength: 64
+                type: string
               conditions:
                 description: Ready, and while it is not, either Reconciling or Stalled. Their messages say why.
                 items:
@@ -467,6 +563,50 @@ spec:
                 description: One word, for people. Programs read the conditions.
                 maxLength: 64
                 type: string
+              ports:
+                description: Where its apps are reached. They stay put while the cluster sleeps.
+                items:
+                  properties:
+                    address:
+                      description: With hostPort, where clients connect.
+                      maxLength: 45
+                      type: string
+                    hostPort:
+                      type: integer
+                    message:
+                      description: Why it does not work, or is not at the expected port.
+                      maxLength: 4096
+                      type: string
+                    namespace:
+                      maxLength: 64
+                      type: string
+                    nodePort:
+                      type: integer
+                    origin:
+                      description: 'Why it is published: spec.ports, an add-on, or the Service''s type.'
+                      enum:
+                      - Spec
+                      - Addon
+                      - LoadBalancer
+                      - NodePort
+                      type: string
+                    port:
+                      type: integer
+                    service:
+                      default: ''
+                      maxLength: 64
+                      type: string
+                    target:
+                      description: Where it leads, inside the cluster. Without this, connections are closed.
+                      maxLength: 45
+                      type: string
+                  required:
+                  - origin
+                  - namespace
+                  - port
+                  type: object
+                maxItems: 100
+                type: array
               power:
                 description: What is true now.
                 enum:

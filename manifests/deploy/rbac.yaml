@@ -33,6 +33,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]
+  # Only those that a Cluster names in spec.manifests, which RBAC cannot express either.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch, create]

@@ -8,6 +8,10 @@ rules:
   - apiGroups: [boatyard.dev]
     resources: [clusters]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # For spec.manifests.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [boatyard.dev]
     resources: [nodeclaims, quotaautoscalers]
     verbs: [get, list, watch]

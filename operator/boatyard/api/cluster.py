@@ -4,6 +4,7 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from boatyard.api import names
+from boatyard.api.apps import Addons, AddonStatuses, Manifests, Ports, PublishedPorts
 from boatyard.api.base import (
     AGE_COLUMN,
     DNS_LABEL,
@@ -129,6 +130,12 @@ class ClusterSpec(Shape):
         ),
     )
     """Workers, beside the control plane."""
+    ports: Ports | None = None
+    """Ports to publish at the gateway's address. LoadBalancer and NodePort Services need no entry."""
+    addons: Addons | None = None
+    """By name: ingress, metrics-server and registry are off unless true; load-balancer and storage are on."""
+    manifests: Manifests | None = None
+    """Objects to keep applied in the cluster."""
 
 
 class PoolStatus(Model):
@@ -181,6 +188,12 @@ class ClusterStatus(Status):
     """A node that the autoscaler has cordoned, to see whether it is still empty."""
     waiting_for: Amount | None = None
     """The room that it needs in its namespace's quota, beyond what it has."""
+    ports: PublishedPorts | None = None
+    """Where its apps are reached. They stay put while the cluster sleeps."""
+    addons: AddonStatuses | None = None
+    """The enabled add-ons that run pods."""
+    applied: Token | None = None
+    """A digest of the add-ons and manifests that are applied, or `partly`."""
     schedule: Schedule = Schedule()
 
 

@@ -19,6 +19,7 @@ class Timings:
     join_backoff: timedelta = timedelta(seconds=10)
     broken_after: timedelta = timedelta(minutes=5)
     drain_timeout: timedelta = timedelta(minutes=10)
+    drift_check: timedelta = timedelta(seconds=30)
     lease_duration: timedelta = timedelta(seconds=30)
     empty_node_after: timedelta = timedelta(minutes=2)
 

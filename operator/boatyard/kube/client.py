@@ -149,10 +149,11 @@ class Client:
         *,
         query: Mapping[str, str] | None = None,
         media: str = "application/json",
+        accept: str = "*/*",
         seconds: float = REQUEST_SECONDS,
     ) -> Object:
         data = None if body is None else json.dumps(body, ensure_ascii=False)
-        headers = {"Content-Type": media}
+        headers = {"Content-Type": media, "Accept": accept}
         return (await self._exchange(method, path, seconds, params=query, data=data, headers=headers))[0]
 
     async def answers(self, path: str = "/readyz", *, seconds: float = 5) -> bool:
