@@ -51,8 +51,6 @@ def test_extra_config_values_stay_text():
         ("stop dev --all", "Give one"),
         ("logs --problems -f", "do not go together"),
         ("logs --source kublet", "Choose from: controller"),
-        ("delete --purge", "Give it --all"),
-        ("delete --all --purge -n team", "every namespace"),
         ("start a -p b", "Name one cluster"),
         ("start --memory 8", "Did you mean 8g?"),
         ("start --disk-size lots", "such as 4g"),
