@@ -18,6 +18,8 @@ from boatyard_drivers.plugin import messages
 from boatyard_drivers.protocol import DriverError, HostUnfit
 
 _GRACE_SECONDS = 2
+_GUARD = "read _; kill -KILL 0"
+"""Leads the plug-in's process group. Its input closes however this process ends, even by exec or SIGKILL."""
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -30,6 +32,14 @@ class Process(asyncio.SubprocessProtocol):
         self.fault: str | None = None
 
     async def start(self) -> None:
+        self._guard = subprocess.Popen(["/bin/sh", "-c", _GUARD], stdin=subprocess.PIPE, process_group=0)
+        try:
+            await self._launch()
+        except BaseException:
+            self._kill()
+            raise
+
+    async def _launch(self) -> None:
         try:
             await asyncio.get_running_loop().subprocess_exec(
                 lambda: self,
@@ -37,7 +47,7 @@ class Process(asyncio.SubprocessProtocol):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=None,
-                start_new_session=True,
+                process_group=self._guard.pid,
                 umask=0o077,
             )
         except OSError as error:
@@ -62,8 +72,10 @@ class Process(asyncio.SubprocessProtocol):
         if self.fault is not None:
             return
         self.fault = f"The plug-in {self._program.name} {what}. The next call starts it again."
-        with suppress(ProcessLookupError):
-            os.killpg(self._transport.get_pid(), signal.SIGKILL)
+        self._kill()
+        if self._transport.get_returncode() is None:  # It may have left the group.
+            with suppress(ProcessLookupError):
+                os.kill(self._transport.get_pid(), signal.SIGKILL)
         for answer in self._unanswered.values():
             answer.set_result(None)
         self._unanswered.clear()
@@ -95,6 +107,11 @@ class Process(asyncio.SubprocessProtocol):
         self.fail(f"ended with status {self._transport.get_returncode()}; its stderr is in Boatyard's log")
         self._transport.close()
         self._exited.set()
+
+    def _kill(self) -> None:
+        if self._guard.returncode is None:  # Until it is reaped, no other group can have its number.
+            with self._guard:
+                os.killpg(self._guard.pid, signal.SIGKILL)
 
     def _collect(self, data: bytes) -> None:
         if len(self._partial) + len(data) > messages.LONGEST_LINE:
