@@ -13,7 +13,6 @@ from typer import Argument, Exit, Option
 from boatyard.cli import output
 from boatyard.cli.options import Format, KeepContext, NamedTarget, Output, Target
 from boatyard.cli.progress import steps
-from boatyard.errors import BoatyardError
 
 Node = Annotated[
     str | None, Option("--node", metavar="NAME", help="A node or its claim; the control plane if not given.")
@@ -72,33 +71,11 @@ def ssh(
     One word is a shell line, as in `boatyard ssh 'ps ax | wc -l'`. Several words are a program and its exact
     arguments. The exit code is the command's.
     """
+    from boatyard.cli import entering, management, shell
+
     line = words[0] if words and len(words) == 1 else shlex.join(words or [])
-    _interact(target, node, line, terminal=sys.stdin.isatty() and sys.stdout.isatty())
-
-
-def logs(
-    target: NamedTarget,
-    node: Node = None,
-    lines: Annotated[int, Option(min=0, metavar="N", help="How many of the journal's last lines.")] = 200,
-    follow: Annotated[bool, Option("--follow", "-f", help="Keep printing the journal.")] = False,
-    console: Annotated[
-        bool, Option("--console", help="The machine's console instead, which works when SSH does not.")
-    ] = False,
-) -> None:
-    """Print a node's journal.
-
-    It has the logs of kubelet and containerd.
-    """
-    if console and follow:
-        raise BoatyardError("The console cannot be followed. Leave out --follow or --console.")
-    if console:
-        from boatyard.cli import entering, management
-
-        print(management.run(target, entering.console, target.name, node), end="")
-    else:
-        _interact(
-            target, node, f"journalctl --no-pager --lines={lines}{' --follow' * follow}", terminal=False
-        )
+    route = management.run(target, entering.one_node, target.name, node)
+    raise Exit(shell.interact(route, line, terminal=sys.stdin.isatty() and sys.stdout.isatty()))
 
 
 def load(
@@ -120,10 +97,3 @@ def load(
             progress(f"Loading {file.name} on {node}")
             archives.load(file, route, node)
     print(f"{file} is loaded on {', '.join(route.nodes)}.")
-
-
-def _interact(target: Target, node: str | None, line: str, *, terminal: bool) -> None:
-    from boatyard.cli import entering, management, shell
-
-    route = management.run(target, entering.one_node, target.name, node)
-    raise Exit(shell.interact(route, line, terminal=terminal))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 MARK = "[redacted]"
 SHORTEST_KNOWN = 6
 _RUN = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
-_KEY_END = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]+(?=(?:\\n|\n.{0,200})-----END [A-Z ]*PRIVATE KEY)")
+_KEY_END = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]+(?=(?:\\n|\n.{0,200})-----END )")
 """A key's short last line. Its others are long runs, whatever a log puts before each."""
 _PATTERNS = (
     r"()\beyJ[\w-]+\.[\w-]+\.[\w-]*",  # a JSON web token
