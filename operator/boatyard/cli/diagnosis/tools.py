@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
 
+from boatyard.api.versions import numbers
 from boatyard.cli.diagnosis.findings import Finding, Level
 from boatyard.errors import NeedsPerson
 from boatyard.nodeimage import store, tools
@@ -35,7 +36,7 @@ def kubectl(clusters: Mapping[str, str]) -> Iterator[Finding]:
     elif distant := [
         f"{name} ({version})"
         for name, version in (clusters or {"a new cluster": versions.DEFAULT}).items()
-        if abs(versions.numbers(version)[1] - versions.numbers(client)[1]) > 1
+        if abs(numbers(version)[1] - numbers(client)[1]) > 1
     ]:
         message = f"{program} is {client}, more than one minor version from {', '.join(distant)}."
         yield Finding("kubectl", Level.WARNING, message, _OURS)
