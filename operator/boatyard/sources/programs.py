@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from boatyard import paths
+from boatyard.sources import systems
 from boatyard.sources.cache import Progress, cached
 
 KUBERNETES = (
@@ -23,8 +24,9 @@ def entry(package: str, version: str) -> Path:
 
 
 def cached_kubernetes_versions() -> set[str]:
-    pattern = entry("kubernetes", "*")
-    return {path.name.removeprefix("kubernetes-") for path in pattern.parent.glob(pattern.name)}
+    """Those that have all of their programs here, or just kubectl."""
+    pattern = entry("kube*", "*")
+    return {path.name.partition("-")[2] for path in pattern.parent.glob(pattern.name)}
 
 
 async def kubernetes(version: str, progress: Progress) -> Path:
@@ -46,7 +48,22 @@ async def kubernetes(version: str, progress: Progress) -> Path:
 
 
 async def kubectl(version: str, progress: Progress) -> Path:
-    return await kubernetes(version, progress) / "kubectl"
+    """For this computer, which may be only a client, and of any kind."""
+    system = systems.current()
+    program = "kubectl.exe" if system.startswith("windows") else "kubectl"
+
+    async def download(directory: Path) -> None:
+        from boatyard.sources import conda, upstream
+
+        progress(f"Downloading kubectl {version}")
+        if system == systems.NODES and version in await conda.kubernetes_versions():
+            await conda.fetch("kubernetes-client", version, [program], directory)
+        else:
+            await upstream.fetch(program, version, directory, system)
+
+    if system == systems.NODES and entry("kubernetes", version).is_dir():
+        return entry("kubernetes", version) / program
+    return await cached(entry("kubectl", version), download, progress) / program
 
 
 async def etcd(progress: Progress) -> Path:

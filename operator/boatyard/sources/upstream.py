@@ -10,6 +10,7 @@ from pathlib import Path
 import aiohttp
 
 from boatyard.errors import BoatyardError
+from boatyard.sources.systems import NODES
 
 MIRROR_VARIABLE = "BOATYARD_KUBERNETES_MIRROR"
 TIMEOUT = aiohttp.ClientTimeout(connect=15, sock_read=60)
@@ -28,14 +29,14 @@ async def newest(minor: str) -> str | None:
 
 async def has(version: str) -> bool:
     try:
-        await _text(f"{_path(version, 'kubeadm')}.sha256")
+        await _text(f"{_path(version, NODES, 'kubeadm')}.sha256")
     except Missing:
         return False
     return True
 
 
-async def fetch(program: str, version: str, directory: Path) -> None:
-    path = _path(version, program)
+async def fetch(program: str, version: str, directory: Path, system: str = NODES) -> None:
+    path = _path(version, system, program)
     expected = (await _text(f"{path}.sha256")).split()[:1]
     checksum = hashlib.sha256()
     async with _get(path) as response:
@@ -51,8 +52,8 @@ async def fetch(program: str, version: str, directory: Path) -> None:
     (directory / program).chmod(0o755)
 
 
-def _path(version: str, program: str) -> str:
-    return f"v{version}/bin/linux/amd64/{program}"
+def _path(version: str, system: str, program: str) -> str:
+    return f"v{version}/bin/{system}/{program}"
 
 
 async def _text(path: str) -> str:

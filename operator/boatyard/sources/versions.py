@@ -3,6 +3,7 @@
 import re
 from collections.abc import Set
 
+from boatyard.api.versions import numbers
 from boatyard.errors import BoatyardError, NeedsPerson
 from boatyard.sources import programs
 
@@ -10,10 +11,6 @@ DEFAULT = "1.34.3"
 OLDEST_MINOR = "1.32"
 
 _VERSION = re.compile(r"v?(1\.(?:0|[1-9][0-9]{0,3})(?:\.(?:0|[1-9][0-9]{0,3}))?)")
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split("."))
 
 
 async def resolve(version: str | None) -> str:
