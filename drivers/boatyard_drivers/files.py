@@ -22,6 +22,8 @@ def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:
 
 def sync(path: Path) -> None:
     """Returns once the file, or the directory's list of names, would survive a power cut."""
+    if os.name == "nt":  # A client only. It can sync neither a directory nor a file that is open for reading.
+        return
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

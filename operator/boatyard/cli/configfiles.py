@@ -5,7 +5,7 @@ import stat
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 
@@ -93,7 +93,8 @@ def _replace(file: Path, text: str) -> None:
         new = Path(scratch, file.name)
         new.write_text(text, encoding="utf-8")
         new.chmod(stat.S_IMODE(old.st_mode) if old else 0o600)
-        if old and os.geteuid() == 0:
-            os.chown(new, old.st_uid, old.st_gid)
+        if old and (old.st_uid, old.st_gid) != (new.stat().st_uid, new.stat().st_gid):
+            with suppress(PermissionError):  # only root may give a file away
+                os.chown(new, old.st_uid, old.st_gid)
         sync(new)
         new.replace(file)

@@ -62,7 +62,7 @@ def ssh(
         }
         for name, text in files.items():
             Path(directory, name).touch(0o600)
-            Path(directory, name).write_text(text)
+            Path(directory, name).write_text(text, newline="\n")
         # Relative names, because ssh hands its config's path unquoted to $SHELL when it jumps.
         arguments = ["ssh", "-F", "config", *options, "--", destination, *([command] if command else [])]
         with subprocess.Popen(

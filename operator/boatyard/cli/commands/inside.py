@@ -1,9 +1,7 @@
 """Works with what is inside one cluster."""
 
-import json
 import os
 import shlex
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -49,14 +47,10 @@ def kubectl(
     As in `boatyard kubectl -- get pods -A`. Your own kubeconfig plays no part.
     """
     from boatyard.cli import entering, management
+    from boatyard.cli.kubectl import run
 
     program, config = management.run(target, entering.kubectl, target.name)
-    # In memory, so that kubectl can take this process's place and leave no key behind.
-    descriptor = os.memfd_create("kubeconfig", 0)
-    os.write(descriptor, json.dumps(config).encode())
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    environment = os.environ | {"KUBECONFIG": f"/proc/{os.getpid()}/fd/{descriptor}"}
-    os.execve(program, ["kubectl", *(arguments or [])], environment)
+    raise Exit(run(program, config, arguments or []))
 
 
 def ssh(
