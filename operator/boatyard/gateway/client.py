@@ -12,7 +12,7 @@ from typing import Any
 
 from boatyard import paths
 from boatyard.errors import BoatyardError
-from boatyard.gateway.protocol import LINE_LIMIT, LOG, ROUTE, SOCKET, USAGE, Route, Usage
+from boatyard.gateway.protocol import BOUND, LINE_LIMIT, LOG, ROUTE, SOCKET, USAGE, Bound, Route, Usage
 from boatyard_drivers.files import make_private
 from boatyard_drivers.sockets import connect_unix
 
@@ -54,6 +54,10 @@ class Gateway:
 
     async def identities(self) -> set[str]:
         return set(await self._call("identities"))
+
+    async def forwards(self, identity: str) -> dict[str, Bound]:
+        """What became of the route's forwards, by name."""
+        return BOUND.validate_python(await self._call("forwards", identity=identity))
 
     async def usage(self, identity: str) -> Usage:
         return USAGE.validate_python(await self._call("usage", identity=identity))

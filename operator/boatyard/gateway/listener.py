@@ -10,8 +10,11 @@ from boatyard_drivers.sockets import candidate_ports
 
 
 class Listener:
-    def __init__(self, address: str, wanted: int, accepted: Callable[[socket.socket], None]) -> None:
-        self._socket = _listen(address, wanted)
+    def __init__(
+        self, address: str, wanted: int, accepted: Callable[[socket.socket], None], *, exact: bool = False
+    ) -> None:
+        """Unless `exact`, it takes another port if the wanted one cannot be had."""
+        self._socket = _listen(address, wanted, exact)
         self._socket.setblocking(False)
         self._accepted = accepted
         self._loop = asyncio.get_running_loop()
@@ -40,11 +43,14 @@ class Listener:
         self._accepted(client)
 
 
-def _listen(address: str, wanted: int) -> socket.socket:
+def _listen(address: str, wanted: int, exact: bool) -> socket.socket:
     for port in candidate_ports(wanted):
         try:
             return socket.create_server((address, port), backlog=socket.SOMAXCONN)
         except OSError as error:
             if error.errno not in (errno.EADDRINUSE, errno.EACCES):
                 raise BoatyardError(f"Cannot listen on {address}: {error.strerror}.") from error
-    raise BoatyardError(f"No port on {address} is free for a cluster's endpoint. Delete some clusters.")
+            if exact:
+                why = "is in use" if error.errno == errno.EADDRINUSE else "is for root only"
+                raise BoatyardError(f"{address}:{port} {why}.") from error
+    raise BoatyardError(f"No port on {address} is free. Delete some clusters.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from boatyard.errors import BoatyardError
 from boatyard.gateway.endpoint import Endpoint
 from boatyard.gateway.lobby import Lobby
-from boatyard.gateway.protocol import ROUTE, Route, Usage
+from boatyard.gateway.protocol import ROUTE, Bound, Route, Usage
 from boatyard.gateway.upstream import Upstream
 from boatyard_drivers.files import make_private, write_atomically
 from boatyard_drivers.rules import checked_name, is_name
@@ -58,6 +58,10 @@ class Routes:
 
     def identities(self) -> list[str]:
         return list(self._endpoints)
+
+    def forwards(self, identity: str) -> dict[str, Bound]:
+        endpoint = self._endpoints.get(identity)
+        return endpoint.forwards.bound if endpoint else {}
 
     def usage(self, identity: str) -> Usage:
         endpoint = self._endpoints.get(identity)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from boatyard.errors import EXPECTED
-from boatyard.gateway.protocol import LINE_LIMIT, ROUTE, SOCKET, USAGE
+from boatyard.gateway.protocol import BOUND, LINE_LIMIT, ROUTE, SOCKET, USAGE
 from boatyard.gateway.routes import Routes
 from boatyard_drivers.sockets import listen_unix
 
@@ -49,6 +49,8 @@ class _Control:
                 return None
             case "identities":
                 return self.routes.identities()
+            case "forwards":
+                return BOUND.dump_python(self.routes.forwards(request["identity"]), mode="json")
             case "usage":
                 return USAGE.dump_python(self.routes.usage(request["identity"]), mode="json")
             case unknown:
