@@ -44,4 +44,5 @@ TARGETS = {
     "leaks": [AtMost("after_grace.worst", 5)],
     "quota": [AtMost("median_ms", 250)],
     "chaos": [],
+    "dashboard": [],
 }

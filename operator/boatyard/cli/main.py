@@ -29,6 +29,7 @@ COMMANDS = (
     Command("ssh", "commands.inside:ssh", passes_on=True),
     Command("logs", "commands.diagnosis:logs"),
     Command("doctor", "commands.diagnosis:doctor"),
+    Command("dashboard", "commands.dashboard:dashboard"),
     Command("up", "commands.service:up"),
     Command("down", "commands.service:down"),
     Command("controller", "commands.service:controller"),
