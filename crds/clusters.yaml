@@ -224,6 +224,43 @@ spec:
                 x-kubernetes-list-map-keys:
                 - configMap
                 x-kubernetes-list-type: map
+              mounts:
+                description: Directories of the Host, on every node. A change reboots nothing.
+                items:
+                  properties:
+                    guestPath:
+                      description: Where every node has it, and so what a pod names in a hostPath volume.
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a full path below /, such as /srv/app, with no ~, . or .. and no slash at
+                          its end
+                        rule: self.matches(r'^(/[^/\x00-\x1f]+)+$') && !self.matches('/[.][.]?(/|$)')
+                      - message: the node needs this directory. Mount at a new one, such as /src or /mnt/data
+                        rule: '!self.matches(''^/((bin|boot|dev|etc|lib|lib64|proc|run|sbin|sys|usr|opt/(cni|containerd|kubernetes)|root/[.](kube|ssh)|var/(cache|lib|lock|log|run|tmp))(/|$)|(opt|root|tmp|var)$)'')'
+                    hostPath:
+                      description: A directory of the cluster's Host, under one of its mountRoots.
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a full path below /, such as /srv/app, with no ~, . or .. and no slash at
+                          its end
+                        rule: self.matches(r'^(/[^/\x00-\x1f]+)+$') && !self.matches('/[.][.]?(/|$)')
+                    readOnly:
+                      description: The host enforces this, so it holds against root on a node.
+                      type: boolean
+                  required:
+                  - hostPath
+                  - guestPath
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - guestPath
+                x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: one mount's guestPath cannot lie inside another's
+                  rule: self.all(one, self.all(other, !one.guestPath.startsWith(other.guestPath + '/')))
               nodePools:
                 description: Workers, beside the control plane.
                 items:

@@ -108,6 +108,37 @@ spec:
                 x-kubernetes-validations:
                 - message: a Host keeps its driver
                   rule: self == oldSelf
+              mountRoots:
+                description: The directories that Clusters may mount, by namespace. Taking one away ends the mounts
+                  under it.
+                items:
+                  properties:
+                    namespaces:
+                      description: Whose Clusters may.
+                      items:
+                        maxLength: 64
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                    path:
+                      description: It, and any directory below it, may be mounted. Give its real path, with no symbolic
+                        link in it.
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a full path below /, such as /srv/app, with no ~, . or .. and no slash at
+                          its end
+                        rule: self.matches(r'^(/[^/\x00-\x1f]+)+$') && !self.matches('/[.][.]?(/|$)')
+                    readOnly:
+                      description: Allows only read-only mounts.
+                      type: boolean
+                  required:
+                  - path
+                  - namespaces
+                  type: object
+                maxItems: 256
+                type: array
               options:
                 description: The driver's own settings.
                 type: object

@@ -323,6 +323,10 @@ spec:
                 description: Where the cluster's other machines reach this one.
                 maxLength: 253
                 type: string
+              mounts:
+                description: A digest of the mounts that its guest has.
+                maxLength: 64
+                type: string
               node:
                 description: What Boatyard puts on a Node.
                 properties:

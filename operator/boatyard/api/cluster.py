@@ -31,6 +31,7 @@ from boatyard.api.machine import (
     Sized,
     Taints,
 )
+from boatyard.api.mounts import Mounts
 from boatyard.api.schedule import Schedule, Transition
 from boatyard_drivers.protocol import Power
 
@@ -130,6 +131,8 @@ class ClusterSpec(Shape):
         ),
     )
     """Workers, beside the control plane."""
+    mounts: Mounts | None = None
+    """Directories of the Host, on every node. A change reboots nothing."""
     ports: Ports | None = None
     """Ports to publish at the gateway's address. LoadBalancer and NodePort Services need no entry."""
     addons: Addons | None = None

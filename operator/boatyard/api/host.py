@@ -19,6 +19,7 @@ from boatyard.api.base import (
     rules,
 )
 from boatyard.api.machine import HostMemory
+from boatyard.api.mounts import MountRoots
 from boatyard_drivers.protocol import DriverSettings
 
 ORPHANS_SHOWN = 100
@@ -61,6 +62,8 @@ class HostSpec(Model):
     """Takes no new machines. Those that it has carry on, and still wake."""
     allowed_ports: list[Annotated[int, Field(ge=1, le=65535)]] | None = Field(default=None, max_length=64)
     """TCP ports of the host's loopback that guests may reach, and localhost:PORT images come from."""
+    mount_roots: MountRoots | None = None
+    """The directories that Clusters may mount, by namespace. Taking one away ends the mounts under it."""
     parked: bool | None = None
     """Saves every cluster on this host to disk, until it is unset."""
 

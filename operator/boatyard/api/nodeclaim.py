@@ -92,6 +92,8 @@ class NodeClaimStatus(Status):
     restart: Token | None = None
     upgrading_to: Token | None = None
     """An upgrade that has begun. It is seen through, or rolled back, before anything else."""
+    mounts: Token | None = None
+    """A digest of the mounts that its guest has."""
     certificates_expire: datetime | None = None
     refusal: Refusal | None = None
 

@@ -8,12 +8,14 @@ from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 
 from boatyard import pki
+from boatyard.api.mounts import Mount
 from boatyard.bootstrap import bundles, certificates, components, network, nodes, published, tokens
 from boatyard.bootstrap.admin import admin_client, until_ready
 from boatyard.bootstrap.boots import Boots
 from boatyard.bootstrap.changes import change, is_settled
 from boatyard.bootstrap.files import Files, archive
 from boatyard.bootstrap.keys import ClusterKeys, ssh_public_half
+from boatyard.bootstrap.mounts import set_mounts
 from boatyard.bootstrap.protocol import Guest, NodePlan, Peer, Progress
 from boatyard.bootstrap.script import Refused, call
 from boatyard.bootstrap.ssh import Shell, log_in
@@ -92,6 +94,10 @@ class KubeadmBootstrapper:
             await call(
                 shell, "set_peers", stdin=archive({"peers": network.peer_files(self._keys, node, peers)})
             )
+
+    async def set_mounts(self, node: NodePlan, mounts: Sequence[Mount]) -> None:
+        async with self._log_in(node) as shell:
+            await set_mounts(shell, mounts)
 
     async def renew_certificates(self, node: NodePlan) -> datetime:
         expiry = datetime.now(UTC).replace(microsecond=0) + pki.LIFETIME

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
+from boatyard.api.mounts import Mount
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import Object
@@ -84,6 +85,9 @@ class Bootstrapper(Protocol):
 
     async def set_peers(self, node: NodePlan, peers: Sequence[Peer]) -> None:
         """Makes these the only other machines on the node's network, at once and after a reboot."""
+
+    async def set_mounts(self, node: NodePlan, mounts: Sequence[Mount]) -> None:
+        """Makes these the node's only mount points, at once and after a reboot. The gateway serves them."""
 
     async def renew_certificates(self, node: NodePlan) -> datetime:
         """Gives the node new certificates, whether or not the old ones still work. Returns their expiry."""

@@ -20,6 +20,7 @@ from boatyard.controllers.host import leftovers
 from boatyard.controllers.host import loop as hosts
 from boatyard.controllers.keyring import installation_id
 from boatyard.controllers.machinequota import loop as machine_quotas
+from boatyard.controllers.mounts import loop as mounts
 from boatyard.controllers.nodeclaim import loop as claims
 from boatyard.controllers.quotaautoscaler import loop as quota_autoscalers
 from boatyard.controllers.settings import Timings, replica
@@ -35,6 +36,7 @@ LOOPS = (
     hosts,
     clusters,
     claims,
+    mounts,
     warm_pools,
     machine_quotas,
     quota_autoscalers,

@@ -20,6 +20,7 @@ from boatyard.controllers.keyring import Keyring
 from boatyard.controllers.ledger import Ledger
 from boatyard.controllers.routes import Routes
 from boatyard.controllers.settings import Timings
+from boatyard.gateway.mounts.protocol import Outcome
 from boatyard.kube import kinds
 from boatyard.kube.client import Client
 
@@ -70,6 +71,8 @@ class World:
         self.keyring = Keyring(self.secrets)
         self.insides = Insides(self.drivers, self.keyring)
         self.routes = Routes()
+        self.mount_outcomes: dict[str, dict[str, Outcome]] = {}
+        """By identity: what the gateway last said of each mount on each machine."""
         self.admissions: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
         """By namespace."""
 

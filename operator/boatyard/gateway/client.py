@@ -12,6 +12,7 @@ from typing import Any
 
 from boatyard import paths
 from boatyard.errors import BoatyardError
+from boatyard.gateway.mounts.protocol import OUTCOMES, SHARES, Outcome, Share
 from boatyard.gateway.protocol import BOUND, LINE_LIMIT, LOG, ROUTE, SOCKET, USAGE, Bound, Route, Usage
 from boatyard_drivers.files import make_private
 from boatyard_drivers.sockets import connect_unix
@@ -58,6 +59,15 @@ class Gateway:
     async def forwards(self, identity: str) -> dict[str, Bound]:
         """What became of the route's forwards, by name."""
         return BOUND.validate_python(await self._call("forwards", identity=identity))
+
+    async def share(self, identity: str, shares: dict[str, Share]) -> dict[str, Outcome]:
+        """Makes these the cluster's only shares. A later change of an outcome is an event."""
+        wanted = SHARES.dump_python(shares, mode="json")
+        return OUTCOMES.validate_python(await self._call("share", identity=identity, shares=wanted))
+
+    async def sharing(self) -> set[str]:
+        """The identities that have shares."""
+        return set(await self._call("sharing"))
 
     async def usage(self, identity: str) -> Usage:
         return USAGE.validate_python(await self._call("usage", identity=identity))

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from boatyard.errors import EXPECTED
+from boatyard.gateway.mounts.protocol import OUTCOMES, SHARES
+from boatyard.gateway.mounts.service import Mounts
 from boatyard.gateway.protocol import BOUND, LINE_LIMIT, ROUTE, SOCKET, USAGE
 from boatyard.gateway.routes import Routes
 from boatyard_drivers.sockets import listen_unix
@@ -18,6 +20,7 @@ _UNREAD_LIMIT = 1 << 20
 class _Control:
     def __init__(self, home: Path) -> None:
         self.routes = Routes(home / "routes", self._announce)
+        self.mounts = Mounts(home / "mounts", self._announce)
         self.subscribers: set[asyncio.StreamWriter] = set()
 
     async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -51,6 +54,11 @@ class _Control:
                 return self.routes.identities()
             case "forwards":
                 return BOUND.dump_python(self.routes.forwards(request["identity"]), mode="json")
+            case "share":
+                outcomes = self.mounts.put(request["identity"], SHARES.validate_python(request["shares"]))
+                return OUTCOMES.dump_python(outcomes, mode="json")
+            case "sharing":
+                return self.mounts.identities()
             case "usage":
                 return USAGE.dump_python(self.routes.usage(request["identity"]), mode="json")
             case unknown:
@@ -81,4 +89,5 @@ async def serving(home: Path) -> AsyncIterator[None]:
         server.close()
         for subscriber in control.subscribers:
             subscriber.close()
+        await control.mounts.close()
         await control.routes.close()

@@ -1,5 +1,7 @@
 """The Host `local` and the WarmPool `default`, which standalone mode makes for its user."""
 
+from pathlib import Path
+
 from boatyard import paths
 from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
@@ -23,7 +25,9 @@ async def provide_host(client: Client, driver: str | None) -> str | None:
     drivers = {host["metadata"]["name"]: host["spec"]["driver"] for host in await client.list(HOST)}
     if not drivers:
         drivers[LOCAL] = driver or DEFAULT_DRIVER
-        await client.apply(_object(HOST, LOCAL, {"driver": drivers[LOCAL]}))
+        home = Path.home().resolve()
+        roots = [{"path": str(home), "namespaces": ["default"]}] if home != home.parent else []
+        await client.apply(_object(HOST, LOCAL, {"driver": drivers[LOCAL], "mountRoots": roots}))
     existing: str | None = drivers.get(LOCAL)
     if driver and existing and driver != existing:
         raise BoatyardError(

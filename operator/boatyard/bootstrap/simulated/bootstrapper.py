@@ -2,6 +2,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from boatyard import pki
+from boatyard.api.mounts import Mount
 from boatyard.bootstrap.protocol import NodePlan, Peer, Progress
 from boatyard.bootstrap.simulated import state
 from boatyard.errors import NeedsPerson
@@ -31,6 +32,9 @@ class SimulatedBootstrapper:
 
     async def set_peers(self, node: NodePlan, peers: Sequence[Peer]) -> None:
         """Nor a network."""
+
+    async def set_mounts(self, node: NodePlan, mounts: Sequence[Mount]) -> None:
+        """Nor a file system."""
 
     async def renew_certificates(self, node: NodePlan) -> datetime:
         return datetime.now(UTC) + pki.LIFETIME

@@ -12,6 +12,7 @@ from boatyard.controllers.cluster import (
     endpoint,
     identity,
     machines,
+    mounts,
     pools,
     repair,
     report,
@@ -42,6 +43,7 @@ async def _steps(run: ClusterRun) -> None:
     pools.set_sizes(run)
     if await run.step(identity.establish(run)):
         await _converge(run)
+    await run.step(mounts.check(run))
     shortages.report(run)
     report.report(run)
 

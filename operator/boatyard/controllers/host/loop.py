@@ -15,6 +15,7 @@ from boatyard.controllers.engine.loop import now
 from boatyard.controllers.engine.run import Note, Run, Waiting, drive
 from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.host.collect import collect
+from boatyard.controllers.mounts import offer
 from boatyard.controllers.world import World
 from boatyard.errors import EXPECTED
 from boatyard.policy import capacity
@@ -52,6 +53,7 @@ class HostLoop:
             return
         driver = world.drivers[name].driver
         self._follow(host.key, driver)
+        offer.report(run, driver)
         await run.step(self._probe(host, driver))
         await self._collect(run, driver)
         run.ready = Note(

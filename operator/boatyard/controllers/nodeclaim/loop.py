@@ -9,6 +9,7 @@ from boatyard.api.nodeclaim import NodeClaim
 from boatyard.controllers.engine.run import Note, drive, for_each, same_request
 from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.nodeclaim import initialize, launch, maintain, network, power, register, terminate
+from boatyard.controllers.nodeclaim.mounts import set_mounts
 from boatyard.controllers.nodeclaim.run import ClaimRun
 from boatyard.controllers.world import World
 from boatyard_drivers.protocol import Power
@@ -32,6 +33,7 @@ async def _steps(run: ClaimRun) -> None:
         run.ready = Note(str(run.status.power), "The machine is asleep, as asked.")
         return
     machine = await power.keep_running(run, machine)
+    await run.step(set_mounts(run))  # Before a new node can be given a pod that needs them.
     await register.register(run, machine)
     await network.connect(run)
     await maintain.renew_certificates(run)
