@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network
 from string import Template
+from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
@@ -27,6 +28,7 @@ HOST = "10.0.2.2"
 """The host's loopback, as a guest sees it."""
 MTU = 1420
 MOST_NODES = 254
+_USUAL_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
 
 def address(index: int) -> IPv4Address:
@@ -91,6 +93,14 @@ def host_access_files(ports: Sequence[int]) -> Files:
         registry = f'server = "http://{HOST}:{port}"\n[host]\n'
         files[f"/etc/containerd/certs.d/localhost:{port}/hosts.toml"] = registry
     return files
+
+
+def host_port(url: str) -> int | None:
+    """The port of the host's loopback that the URL names, if it does."""
+    parts = urlsplit(url)
+    if parts.hostname in ("localhost", "127.0.0.1", "0.0.0.0", HOST):
+        return parts.port or _USUAL_PORTS[parts.scheme]
+    return None
 
 
 def _mesh_key(keys: ClusterKeys, machine_id: str) -> X25519PrivateKey:

@@ -1,0 +1,1 @@
+"""The work behind `boatyard image` and `boatyard cache`."""
