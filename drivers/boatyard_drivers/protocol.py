@@ -143,7 +143,7 @@ class Driver(Protocol):
         """Raises HostUnfit if machines cannot run here."""
 
     async def fence(self) -> None:
-        """Holds the machines that are already up to `allowed_ports`. Only asked of a driver that isolates."""
+        """Applies `allowed_ports` to the guests that already run. Only asked of a driver that isolates."""
 
     async def create(self, request: MachineRequest) -> Machine:
         """Makes and boots the machine, or finishes doing so. Its marks exist before anything else of it."""

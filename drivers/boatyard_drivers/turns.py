@@ -1,7 +1,7 @@
 """Work that cannot be called back once another program has it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -47,6 +47,13 @@ class SharedAttempt(Generic[T]):
     async def abandon(self) -> None:
         if self._running and self._running.cancel():
             await asyncio.wait([self._running])
+
+
+async def for_all(works: Iterable[Awaitable[None]]) -> None:
+    """One that fails is raised only once the others are done."""
+    for outcome in await asyncio.gather(*works, return_exceptions=True):
+        if outcome:
+            raise outcome
 
 
 def _note_outcome(running: asyncio.Future[Any]) -> None:

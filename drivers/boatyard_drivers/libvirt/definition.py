@@ -6,13 +6,13 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from boatyard_drivers.accelerator import EMULATED_MODEL, EMULATED_VENDOR, Accelerator
+from boatyard_drivers.fence import wiring
 from boatyard_drivers.guest import SEED_NAME, mebibytes
 from boatyard_drivers.libvirt import volumes
 from boatyard_drivers.libvirt.marks import NAMESPACE, PREFIX, Marked, Marks
 from boatyard_drivers.libvirt.markup import document, node
 from boatyard_drivers.protocol import HostUnfit
 
-NETWORK = "net"
 _QEMU = "{http://libvirt.org/schemas/domain/qemu/1.0}"
 
 
@@ -79,9 +79,9 @@ def _slot(number: int) -> Element:
 
 
 def _network() -> Element:
-    """libvirt's own user interface cannot forward ports. These are added once QEMU runs."""
+    """libvirt's own user interface can neither forward ports nor filter. Both are added once QEMU runs."""
     arguments = (
-        *("-netdev", f"user,id={NETWORK},ipv6=off"),
-        *("-device", f"virtio-net-pci,netdev={NETWORK},romfile=,bus=pcie.0,addr=0x10"),
+        *wiring.arguments(),
+        *("-device", f"virtio-net-pci,netdev={wiring.NIC},romfile=,bus=pcie.0,addr=0x10"),
     )
     return node(f"{_QEMU}commandline", *(node(f"{_QEMU}arg", value=each) for each in arguments))

@@ -3,11 +3,13 @@
 import socket
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import libvirt
 
 from boatyard_drivers import forwards, guest, rules
-from boatyard_drivers.libvirt import definition, lifecycle, marks, network, volumes
+from boatyard_drivers.fence import frames
+from boatyard_drivers.libvirt import definition, descriptors, lifecycle, marks, network, volumes
 from boatyard_drivers.libvirt import power as switch
 from boatyard_drivers.libvirt.caller import Caller
 from boatyard_drivers.libvirt.images import Images
@@ -25,7 +27,7 @@ from boatyard_drivers.protocol import (
     Size,
     Stage,
 )
-from boatyard_drivers.turns import Turns
+from boatyard_drivers.turns import Turns, for_all
 
 
 class LibvirtDriver:
@@ -34,15 +36,31 @@ class LibvirtDriver:
         self.capabilities = Capabilities(local=options.login is None)
         self._caller = Caller(options, settings.credentials)
         self._images = Images(settings.images)
-        self._address = settings.address
+        program = frames.program(settings.allowed_ports)
+        self._network = partial(network.Network, mesh_address=settings.address, program=program)
         self._turns = Turns()
 
     async def probe(self) -> HostReport:
         return await self._caller.call(_report)
 
+    async def fence(self) -> None:
+        def outdated(link: Link) -> Sequence[str]:
+            wanted = self._network(link)
+            return [each.marks.id for each in marks.every(link.daemon) if switch.runs_unlike(each, wanted)]
+
+        def work(link: Link, machine: Marked) -> None:
+            if switch.runs_unlike(machine, self._network(link)):
+                self._network(link).fence(machine)
+
+        async def update(machine_id: str) -> None:
+            with suppress(NoSuchMachine):
+                await self._change(machine_id, work)
+
+        await for_all(map(update, await self._caller.call(outdated)))
+
     async def create(self, request: MachineRequest) -> Machine:
         def work(link: Link) -> Machine:
-            return switch.describe(lifecycle.create(link, self._images, request, self._address))
+            return switch.describe(lifecycle.create(link, self._images, request, self._network(link)))
 
         return await self._turns.take(request.id, lambda: self._caller.call(work))
 
@@ -64,23 +82,27 @@ class LibvirtDriver:
         return await self._caller.call(work)
 
     async def set_power(self, machine_id: str, power: Power) -> Machine:
-        def work(_: Link, machine: Marked) -> None:
+        def work(link: Link, machine: Marked) -> None:
             if power is Power.STOPPED:
                 switch.stop(machine)
             elif power is Power.PAUSED:
                 switch.pause(machine)
             elif machine.marks.complete:
-                switch.run(machine, self._address)
+                switch.run(machine, self._network(link))
             else:
                 raise rules.half_made(machine_id)
 
         return await self._change(machine_id, work)
 
     async def shut_down(self, machine_id: str) -> Machine:
-        return await self._change(machine_id, lambda _, machine: switch.shut_down(machine))
+        return await self._change(
+            machine_id, lambda link, machine: switch.shut_down(machine, self._network(link))
+        )
 
     async def resize(self, machine_id: str, size: Size) -> Machine:
-        return await self._change(machine_id, lambda link, machine: lifecycle.resize(link, machine, size))
+        return await self._change(
+            machine_id, lambda link, machine: lifecycle.resize(link, machine, size, self._network(link))
+        )
 
     async def mark(self, machine_id: str, stage: Stage) -> None:
         await self._change(machine_id, lambda _, machine: machine.change(stage=stage))
@@ -130,6 +152,8 @@ class LibvirtDriver:
 
 
 def _report(link: Link) -> HostReport:
+    if link.tunnel:
+        descriptors.check_programs(link.tunnel)
     kibibytes = link.daemon.getMemoryStats(libvirt.VIR_NODE_MEMORY_STATS_ALL_CELLS)
     return HostReport(
         accelerator=definition.accelerator(link.daemon).value,
@@ -137,4 +161,5 @@ def _report(link: Link) -> HostReport:
         memory=kibibytes["total"] << 10,
         free_memory=sum(kibibytes[kind] for kind in ("free", "buffers", "cached")) << 10,
         free_disk=volumes.Pool(link, str(link.directory)).free(),
+        isolates=True,
     )

@@ -12,10 +12,11 @@ from boatyard_drivers.libvirt.definition import define
 from boatyard_drivers.libvirt.images import Images
 from boatyard_drivers.libvirt.link import Link
 from boatyard_drivers.libvirt.marks import Marked
+from boatyard_drivers.libvirt.network import Network
 from boatyard_drivers.protocol import MachineRequest, Size, Stage
 
 
-def create(link: Link, images: Images, request: MachineRequest, mesh_address: str | None) -> Marked:
+def create(link: Link, images: Images, request: MachineRequest, network: Network) -> Marked:
     machine = marks.find(link.daemon, request.id)
     if machine:
         rules.check_owner(power.describe(machine), request.installation)
@@ -23,14 +24,14 @@ def create(link: Link, images: Images, request: MachineRequest, mesh_address: st
             return machine
     if not (machine and machine.domain.isActive()):
         machine = _furnish(link, images, request, machine)
-    power.run(machine, mesh_address)
+    power.run(machine, network)
     machine.change(complete=True)
     return machine
 
 
-def resize(link: Link, machine: Marked, size: Size) -> Marked:
+def resize(link: Link, machine: Marked, size: Size, network: Network) -> Marked:
     rules.check_growth(machine.marks.size, size)
-    power.shut_down(machine)
+    power.shut_down(machine, network)
     pool = volumes.Pool(link, machine.marks.directory)
     pool.grow(volumes.of_machine(machine.marks, volumes.DISK), guest.mebibytes(size.disk) << 20)
     return define(link.daemon, machine.marks.model_copy(update={"size": size}), replacing=machine)

@@ -39,8 +39,7 @@ class Link:
             if self.tunnel:
                 undo.callback(self.tunnel.close)
             self.directory = (options.directory or self._usual_directory(options.scope)) / "boatyard"
-            self.shared = options.scope == "system"
-            """Whether QEMU runs as another user than the daemon."""
+            self.scope = options.scope
             daemon = open_libvirt(self.tunnel, options.scope) if self.tunnel else libvirt.open(options.uri)
             self.daemon = daemon
             daemon.setKeepAlive(_PING_SECONDS, _PINGS_MISSED)
@@ -50,6 +49,11 @@ class Link:
             watch = daemon.domainEventRegisterAny(None, libvirt.VIR_DOMAIN_EVENT_ID_LIFECYCLE, report, None)
             undo.callback(daemon.domainEventDeregisterAny, watch)
             self._undo = undo.pop_all()
+
+    @property
+    def shared(self) -> bool:
+        """Whether QEMU runs as another user than the daemon."""
+        return self.scope == "system"
 
     def is_alive(self) -> bool:
         return bool(self.daemon.isAlive())

@@ -7,8 +7,8 @@ from contextlib import suppress
 import libvirt
 
 from boatyard_drivers import guest
-from boatyard_drivers.libvirt import network
 from boatyard_drivers.libvirt.marks import Marked, tolerating
+from boatyard_drivers.libvirt.network import Network, ports
 from boatyard_drivers.protocol import Machine, Power
 
 _NOT_NOW = libvirt.VIR_ERR_OPERATION_INVALID
@@ -30,14 +30,14 @@ def observe(machine: Marked) -> Power:
     state = _state(machine)
     if state in (libvirt.VIR_DOMAIN_RUNNING, libvirt.VIR_DOMAIN_SHUTDOWN):
         try:
-            return Power.RUNNING if network.ports(machine.domain) else Power.PAUSED
+            return Power.RUNNING if ports(machine.domain) else Power.PAUSED
         except libvirt.libvirtError:
             if (state := _state(machine)) == libvirt.VIR_DOMAIN_RUNNING:
                 raise
     return Power.STOPPED if state == libvirt.VIR_DOMAIN_SHUTOFF else Power.PAUSED
 
 
-def run(machine: Marked, mesh_address: str | None) -> None:
+def run(machine: Marked, network: Network) -> None:
     if observe(machine) is Power.RUNNING:
         return
     if not machine.domain.isActive():
@@ -45,8 +45,17 @@ def run(machine: Marked, mesh_address: str | None) -> None:
     elif machine.domain.state() == [libvirt.VIR_DOMAIN_RUNNING, libvirt.VIR_DOMAIN_RUNNING_BOOTED]:
         machine.change(boot=secrets.token_hex(8), memory_lost="")
     machine.change(run=secrets.token_hex(8))
-    network.forward(machine, mesh_address)
+    pause(machine)  # A guest that has run with no network sends again only after a pause.
+    network.fence(machine)
+    network.forward(machine)
     _resume(machine)
+
+
+def runs_unlike(machine: Marked, network: Network) -> bool:
+    """Whether the guest runs, and not behind this network's filter."""
+    with tolerating(_NOT_NOW, libvirt.VIR_ERR_NO_DOMAIN):
+        return _state(machine) == libvirt.VIR_DOMAIN_RUNNING and bool(network.due(machine))
+    return False
 
 
 def pause(machine: Marked) -> None:
@@ -59,12 +68,13 @@ def stop(machine: Marked) -> None:
         machine.domain.managedSave()
 
 
-def shut_down(machine: Marked) -> None:
+def shut_down(machine: Marked, network: Network) -> None:
     """A saved or paused guest is resumed first: its memory may hold writes that the disk lacks."""
     domain = machine.domain
     with suppress(libvirt.libvirtError):
         if domain.hasManagedSaveImage():
             domain.createWithFlags(libvirt.VIR_DOMAIN_START_PAUSED)
+        network.fence(machine)
         _resume(machine)
         deadline = time.monotonic() + guest.SHUTDOWN_SECONDS
         while domain.isActive() and time.monotonic() < deadline:

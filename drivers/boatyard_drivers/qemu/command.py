@@ -5,6 +5,7 @@ Saved memory fits only the devices that it was saved with: changing them costs s
 
 from boatyard_drivers import forwards
 from boatyard_drivers.accelerator import Accelerator
+from boatyard_drivers.fence import wiring
 from boatyard_drivers.guest import SEED_NAME, mebibytes
 from boatyard_drivers.qemu import programs
 from boatyard_drivers.qemu.folder import Folder, Launch
@@ -21,7 +22,7 @@ def build(
     # A private mapping loads pages as they are used, and never writes them back.
     saved = f"memory-backend-file,mem-path={folder.saved_ram.relative_to(folder.path)},share=off"
     ram = saved if restoring else "memory-backend-ram"
-    network = ",".join(
+    forwarded = (
         f"hostfwd={forwards.rule(guest, port, launch.mesh_address)}" for guest, port in launch.ports.items()
     )
     return [
@@ -39,8 +40,8 @@ def build(
         # Writeback honours the guest's flushes. A full host disk pauses the guest and fails no write.
         *("-drive", f"file={folder.disk.name},format=qcow2,if=none,id=disk,cache=writeback,discard=unmap"),
         *("-device", "virtio-blk-pci,drive=disk,werror=enospc"),
-        *("-netdev", f"user,id=net,ipv6=off,{network}"),
-        *("-device", "virtio-net-pci,netdev=net,romfile="),
+        *wiring.arguments(*forwarded),
+        *("-device", f"virtio-net-pci,netdev={wiring.NIC},romfile="),
         *("-device", "virtio-rng-pci"),
         *("-device", "virtio-balloon-pci,free-page-reporting=on"),
         *("-chardev", f"file,id=console,path={folder.console.name},append=on", "-serial", "chardev:console"),

@@ -14,6 +14,7 @@ from boatyard_drivers import accelerator, forwards, rules
 from boatyard_drivers.files import make_private, sync
 from boatyard_drivers.protocol import (
     Capabilities,
+    DriverError,
     DriverSettings,
     HostReport,
     HostUnfit,
@@ -24,7 +25,7 @@ from boatyard_drivers.protocol import (
     Size,
     Stage,
 )
-from boatyard_drivers.qemu import changes, console, disk, process, programs
+from boatyard_drivers.qemu import changes, console, disk, network, process, programs
 from boatyard_drivers.qemu import power as switch
 from boatyard_drivers.qemu.describe import describe
 from boatyard_drivers.qemu.failures import explained
@@ -33,6 +34,7 @@ from boatyard_drivers.qemu.inventory import Inventory
 from boatyard_drivers.qemu.launch import Launcher
 from boatyard_drivers.qemu.locks import locked
 from boatyard_drivers.qemu.threads import in_thread
+from boatyard_drivers.turns import for_all
 
 
 class QemuDriver:
@@ -41,13 +43,14 @@ class QemuDriver:
     def __init__(self, settings: DriverSettings) -> None:
         if settings.options:
             raise HostUnfit(f'The qemu driver takes no options. Remove "{min(settings.options)}".')
-        self._images = settings.images
+        self._images, self._address = settings.images, settings.address
         self._inventory = Inventory(settings.directory)
         self._accelerator = accelerator.detect()
-        self._launcher = Launcher(self._inventory, self._accelerator, settings.address)
+        self._launcher = Launcher(self._inventory, self._accelerator, settings)
 
     async def probe(self) -> HostReport:
         programs.check_installed()
+        forwards.check_address(self._address)
         with explained(self._inventory.path):
             make_private(self._inventory.path)
             return HostReport(
@@ -56,7 +59,13 @@ class QemuDriver:
                 memory=psutil.virtual_memory().total,
                 free_memory=psutil.virtual_memory().available,
                 free_disk=psutil.disk_usage(str(self._inventory.path)).free,
+                isolates=True,
             )
+
+    async def fence(self) -> None:
+        with explained(self._inventory.path):
+            folders = self._inventory.folders()
+        await for_all(map(self._fence, folders))
 
     async def create(self, request: MachineRequest) -> Machine:
         programs.check_installed()
@@ -155,6 +164,16 @@ class QemuDriver:
 
     async def close(self) -> None:
         """Nothing is held between calls."""
+
+    async def _fence(self, folder: Folder) -> None:
+        program = self._launcher.program
+        try:
+            if process.is_alive(folder) and await network.runs_unlike(folder, program):
+                async with self._changing(folder.id):
+                    await network.fence(folder, program)
+        except DriverError:
+            if process.is_alive(folder):
+                raise
 
     @asynccontextmanager
     async def _changing(self, machine_id: str) -> AsyncIterator[Folder]:

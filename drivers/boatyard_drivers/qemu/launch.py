@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from boatyard_drivers import forwards
 from boatyard_drivers.accelerator import Accelerator
-from boatyard_drivers.protocol import DriverError
+from boatyard_drivers.fence import frames
+from boatyard_drivers.protocol import DriverError, DriverSettings
 from boatyard_drivers.qemu import command, console, monitor, process, saved
 from boatyard_drivers.qemu.folder import Boot, Folder, Launch
 from boatyard_drivers.qemu.inventory import Inventory
@@ -17,8 +18,10 @@ _PORT_TAKEN = "host forwarding rule"
 
 
 class Launcher:
-    def __init__(self, inventory: Inventory, accelerator: Accelerator, address: str | None) -> None:
-        self._address = address
+    def __init__(self, inventory: Inventory, accelerator: Accelerator, settings: DriverSettings) -> None:
+        self.program = frames.program(settings.allowed_ports)
+        """The filter for its guests' frames."""
+        self._address = settings.address
         self._inventory = inventory
         self._accelerator = accelerator
 
@@ -61,7 +64,7 @@ class Launcher:
         launches = [each for other in self._inventory.folders() if (each := other.launch())]
         reserved = {port for launch in launches for port in launch.ports.values()}
         previous = folder.launch()
-        ports = forwards.choose(previous.ports if previous else {}, reserved)
+        ports = forwards.choose(previous.ports if previous else {}, reserved, self._address)
         launch = Launch(boot, ports, self._address)
         folder.write_launch(launch)
         machine_type = seal.machine_type if seal else command.NEWEST_MACHINE_TYPE

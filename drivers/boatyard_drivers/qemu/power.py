@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from boatyard_drivers.guest import SHUTDOWN_SECONDS
 from boatyard_drivers.protocol import DriverError, Power
-from boatyard_drivers.qemu import clock, monitor, process, save, saved
+from boatyard_drivers.qemu import clock, monitor, network, process, save, saved
 from boatyard_drivers.qemu.failures import explain
 from boatyard_drivers.qemu.folder import Folder
 from boatyard_drivers.qemu.launch import Launcher
@@ -26,6 +26,7 @@ async def run(folder: Folder, launcher: Launcher) -> int | None:
     await _settle(folder)
     if not process.is_alive(folder):
         await launcher.start(folder)
+    await network.fence(folder, launcher.program)
     slept = await monitor.status(folder) not in ("running", "prelaunch")
     await _resume(folder)
     return await clock.tell_time(folder) if slept else None
@@ -72,6 +73,7 @@ async def shut_down(folder: Folder, launcher: Launcher) -> None:
     with suppress(DriverError, saved.Unusable):
         await _settle(folder)
         if process.is_alive(folder) or await launcher.restore(folder):
+            await network.fence(folder, launcher.program)
             await _resume(folder)
             await _press_power_button(folder)
     await process.kill(folder)

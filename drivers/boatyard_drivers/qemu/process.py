@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from boatyard_drivers.fence.wiring import HUB_WARNING
 from boatyard_drivers.protocol import DriverError
 from boatyard_drivers.qemu.folder import Folder
 from boatyard_drivers.qemu.locks import is_locked, locked
@@ -79,6 +80,7 @@ async def kill(folder: Folder) -> None:
 def last_words(folder: Folder) -> str:
     with suppress(FileNotFoundError):
         lines = folder.log.read_text(errors="replace").strip().splitlines()
+        lines = [line for line in lines if HUB_WARNING not in line]
         return " ".join(line.split(": ", 1)[-1] for line in lines[-3:])
     return ""
 

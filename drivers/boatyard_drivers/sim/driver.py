@@ -48,11 +48,13 @@ class SimDriver:
                 memory=1 << 48,
                 free_memory=1 << 48,
                 free_disk=1 << 50,
-                isolates=True,
+                isolates=self._options.isolates,
+                most_machines=self._options.most_machines,
             )
 
     async def fence(self) -> None:
-        """There is no guest to hold."""
+        with self._faults.around("fence"):
+            pass
 
     async def create(self, request: MachineRequest) -> Machine:
         with self._faults.around("create"):

@@ -10,6 +10,7 @@ from boatyard_drivers.protocol import HostUnfit
 
 OPERATIONS = (
     "probe",
+    "fence",
     "create",
     "get",
     "list",
@@ -21,7 +22,7 @@ OPERATIONS = (
     "console",
     "connect",
 )
-_KNOWN = ("createDelay", "failureRate", "seed")
+_KNOWN = ("createDelay", "failureRate", "seed", "isolates", "mostMachines")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "": 1}
 
 
@@ -30,6 +31,8 @@ class Options:
     create_delay: float
     failure_rates: Mapping[str, float]
     seed: str
+    isolates: bool
+    most_machines: int | None
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Self:
@@ -38,10 +41,17 @@ class Options:
         rates = options.get("failureRate", {})
         if not isinstance(rates, Mapping):
             rates = dict.fromkeys(OPERATIONS, rates)
+        isolates, most = options.get("isolates", True), options.get("mostMachines")
+        if not isinstance(isolates, bool):
+            raise HostUnfit(f'isolates is "{isolates}". Write true or false.')
+        if most is not None and not (type(most) is int and most > 0):
+            raise HostUnfit(f'mostMachines is "{most}". Write a whole number from 1 up.')
         return cls(
             create_delay=_delay(options.get("createDelay", 0)),
             failure_rates={checked_operation(name): _rate(rate) for name, rate in rates.items()},
             seed=str(options.get("seed", 0)),
+            isolates=isolates,
+            most_machines=most,
         )
 
 

@@ -9,6 +9,7 @@ from boatyard.controllers.engine.run import Run
 from boatyard.controllers.world import World
 from boatyard.policy.leaks import Verdict, judge
 from boatyard_drivers.protocol import Driver, Machine, Power, Stage
+from boatyard_drivers.turns import for_all
 
 
 async def collect(world: World, run: Run[Host], driver: Driver, let_go: set[str]) -> None:
@@ -40,9 +41,7 @@ async def collect(world: World, run: Run[Host], driver: Driver, let_go: set[str]
         if verdict(machine) is Verdict.TOO_YOUNG:
             run.review_at(machine.created + world.timings.leak_grace)
     leaks = [_destroy(world, run, driver, each) for each in machines if verdict(each) is Verdict.LEAKED]
-    for outcome in await asyncio.gather(*leaks, _stop(run, driver, orphans, known), return_exceptions=True):
-        if outcome:
-            raise outcome
+    await for_all([*leaks, _stop(run, driver, orphans, known)])
 
 
 def _calls_for_action(machine: Machine, verdict: Verdict, known: set[str]) -> bool:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from boatyard.api import conditions
 from boatyard.api.base import Key
 from boatyard.api.cluster import Cluster
-from boatyard.api.host import Host
+from boatyard.api.host import ISOLATED, Host
 from boatyard.api.nodeclaim import NodeClaim
 from boatyard.api.stock import Secret
 from boatyard.controllers.drivers import is_credentials
@@ -28,6 +28,10 @@ RETRY = timedelta(seconds=2)
 SHOW_LOAD_WITHIN = timedelta(seconds=2)
 GATHER = timedelta(milliseconds=300)
 """A burst of deletions shares one listing."""
+_EXPOSED = (
+    "Root in a machine can reach this host's own services, so it serves only its allowedNamespaces, "
+    "or default if it lists none."
+)
 
 
 class HostLoop:
@@ -54,13 +58,27 @@ class HostLoop:
         driver = world.drivers[name].driver
         self._follow(host.key, driver)
         offer.report(run, driver)
-        await run.step(self._probe(host, driver))
+        if await run.step(self._probe(host, driver)):
+            await self._fence(run, driver)
         await self._collect(run, driver)
-        run.ready = Note(
-            "Ready", f"The {host.spec.driver} driver runs machines by {host.status.accelerator}."
-        )
+        works = f"The {host.spec.driver} driver runs machines by {host.status.accelerator}."
+        run.ready = Note("Ready", works if host.status.holds(ISOLATED) else f"{works} {_EXPOSED}")
         if host.deleting:
             raise Waiting("InUse", "This Host goes once the Clusters on it have been deleted.")
+
+    async def _fence(self, run: Run[Host], driver: Driver) -> None:
+        if not self._world.drivers.reports[run.resource.metadata.name].isolates:
+            run.condition(ISOLATED, False, "DriverCannot", _EXPOSED)
+            return
+        try:
+            await driver.fence()
+        except EXPECTED as error:
+            message = f"A running machine may still have the earlier allowedPorts. {error}"
+            if run.condition(ISOLATED, True, "PortsPending", message):
+                run.event("PortsPending", message, warning=True)
+            run.review_at(now() + RETRY)
+        else:
+            run.condition(ISOLATED, True, "Fenced")
 
     async def _collect(self, run: Run[Host], driver: Driver) -> None:
         """One machine that cannot be listed or removed must not close the Host to others."""
