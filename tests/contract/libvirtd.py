@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from boatyard_drivers import accelerator
-from tests.e2e.registry import free_port, is_listening
+from tests.e2e.registry import free_port
 from tests.rig import eventually
 
 ON_LIBVIRT = [
@@ -24,8 +24,8 @@ _PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Libvirtd:
-    def __init__(self, home):
-        self.home = home
+    def __init__(self, home, address, entering):
+        self.home, self._address, self._entering = home, address, entering
         self.disks = home / "with spaces; $(and) é"
         self.uid, self.gid = (UNPRIVILEGED,) * 2 if os.geteuid() == 0 else (os.geteuid(), os.getegid())
         self.user = "tester" if os.geteuid() == 0 else pwd.getpwuid(self.uid).pw_name
@@ -44,7 +44,7 @@ class Libvirtd:
             "ssh-privatekey": (self.home / "client").read_text(),
             "ssh-host-publickey": (self.home / "host.pub").read_text(),
         }
-        return {"uri": f"qemu+ssh://{self.user}@127.0.0.1:{self.ssh_port}/session"}, credentials
+        return {"uri": f"qemu+ssh://{self.user}@{self._address}:{self.ssh_port}/session"}, credentials
 
     def start(self):
         if self._spawn("test", "-w", "/dev/kvm").wait() == 0:
@@ -66,14 +66,19 @@ class Libvirtd:
                 assert self._spawn("ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key).wait() == 0
         environment = " ".join(f"{name}={value}" for name, value in self._environment.items())
         settings += (
-            *(f"ListenAddress 127.0.0.1:{self.ssh_port}", f"HostKey {self.home}/host", "PidFile none"),
+            *(
+                f"ListenAddress {self._address}:{self.ssh_port}",
+                f"HostKey {self.home}/host",
+                f"PidFile {self.home}/sshd.pid",
+            ),
             *(f"AuthorizedKeysFile {self.home}/client.pub", "AuthenticationMethods publickey"),
             *("StrictModes no", "PermitUserRC no", f"SetEnv {environment}"),
         )
+        (self.home / "sshd.pid").unlink(missing_ok=True)  # It writes this once it listens.
         self.sshd = self._spawn(
             "/usr/sbin/sshd", "-De", "-f", "/dev/null", *(f"-o{each}" for each in settings)
         )
-        eventually(lambda: is_listening(self.ssh_port))
+        eventually(lambda: (self.home / "sshd.pid").exists())
 
     def stop_sshd(self):
         """Cuts its connections too."""
@@ -116,7 +121,11 @@ class Libvirtd:
             )
         with (self.home / "log").open("a") as log:
             return subprocess.Popen(
-                command, env=self._environment, cwd=self.home, stdin=subprocess.DEVNULL, stderr=log
+                (*self._entering, *command),
+                env=self._environment,
+                cwd=self.home,
+                stdin=subprocess.DEVNULL,
+                stderr=log,
             )
 
 
@@ -128,12 +137,13 @@ def _end(processes):
 
 
 @contextmanager
-def libvirtd():
-    """Not in pytest's directory, which another user cannot enter and is too deep for libvirt's sockets."""
+def libvirtd(address="127.0.0.1", entering=()):
+    """`entering` is a command that runs another in the network namespace that has the address."""
     for program in ("libvirtd", "virsh", "sshd"):
         assert shutil.which(program, path=_PATH), f"There is no {program}. Run hack/setup --all-tests."
+    # Not in pytest's directory, which another user cannot enter and is too deep for libvirt's sockets.
     with tempfile.TemporaryDirectory(prefix="lv", dir="/tmp") as home:
-        server = Libvirtd(Path(home))
+        server = Libvirtd(Path(home), address, entering)
         try:
             server.start()
             yield server

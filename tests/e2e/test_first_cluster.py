@@ -1,4 +1,4 @@
-"""The main job, from kubectl apply to nothing left."""
+"""The main job, from kubectl apply to nothing left, on each kind of Host."""
 
 import http.client
 import os
@@ -12,8 +12,9 @@ import pytest
 
 from boatyard.kube import kinds
 from tests.e2e import workloads
-from tests.e2e.real import RealCluster, virtual_machines
+from tests.e2e.real import RealCluster, real_rig
 from tests.e2e.registry import free_port, is_listening, registry
+from tests.e2e.sites import SITES
 from tests.rig import eventually
 
 pytestmark = [pytest.mark.vm, pytest.mark.timeout(900)]
@@ -22,15 +23,33 @@ HOST = "10.0.2.2"
 """The host's loopback, as a guest sees it."""
 
 
+@pytest.fixture(scope="module", params=SITES)
+def open_site(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def rig(open_site, tmp_path_factory):
+    """A new one for each site."""
+    with real_rig(tmp_path_factory.mktemp("real")) as rig:
+        yield rig
+
+
 @pytest.fixture(scope="module")
 def registry_port(rig):
     with registry(rig.directory) as port:
-        rig.patch(kinds.HOST, "local", None, {"spec": {"allowedPorts": [port]}})
         yield port
 
 
 @pytest.fixture(scope="module")
-def cluster(rig, registry_port):
+def site(open_site, rig, registry_port):
+    with open_site(rig, registry_port) as site:
+        site.register(rig, "local", allowedPorts=[registry_port])
+        yield site
+
+
+@pytest.fixture(scope="module")
+def cluster(rig, site, registry_port):
     rig.kubectl("apply", "-f", EXAMPLE)
     cluster = RealCluster(rig).ready().load_busybox()
     pulled = {"image": f"localhost:{registry_port}/pulled:1"}
@@ -105,22 +124,25 @@ def test_a_pod_reaches_only_the_allowed_ports_of_the_hosts_loopback(rig, cluster
         assert not reaches(forbidden)
 
 
-def test_stop_leaves_no_process_and_start_leaves_pods_untouched(rig, cluster):
+def test_stop_leaves_no_process_and_start_leaves_pods_untouched(site, cluster):
     pods = cluster.pods()
     cluster.boatyard("stop")
-    assert not virtual_machines(rig)
+    assert not site.running()
+    time.sleep(5)
     cluster.boatyard("start")
     cluster.serves("web", "web")
-    assert cluster.pods() == pods
+    before, guest, after = time.time(), int(cluster.sh("web", "date +%s")), time.time()
+    assert before - 3 <= guest <= after + 3
+    assert cluster.pods() == pods or not site.saves
 
 
-def test_down_saves_the_cluster_and_up_brings_it_back(rig, cluster):
+def test_down_saves_the_cluster_and_up_brings_it_back(rig, site, cluster):
     pods = cluster.pods()
     rig.boatyard("down")
-    assert not virtual_machines(rig)
+    assert not site.running()
     rig.up()
     cluster.ready().serves("web", "web")
-    assert cluster.pods() == pods
+    assert cluster.pods() == pods or not site.saves
 
 
 def test_a_volumes_data_goes_with_its_claim(cluster):
@@ -131,12 +153,13 @@ def test_a_volumes_data_goes_with_its_claim(cluster):
     assert not cluster.ssh(listing)
 
 
-def test_deleting_leaves_no_process_disk_port_or_secret(rig, cluster):
+def test_deleting_leaves_no_process_disk_port_or_secret(rig, site, cluster):
     port = urlsplit(cluster.status["endpoint"]).port
-    assert len(virtual_machines(rig)) == 1
+    assert site.running()
+    assert site.leftovers()
     rig.kubectl("delete", "-f", EXAMPLE)
-    assert not virtual_machines(rig)
+    assert not site.running()
     assert rig.machines() == []
-    assert not [path for path in (rig.home / "machines").rglob("*") if path.is_file() and path.stat().st_size]
+    assert site.leftovers() == []
     assert not is_listening(port)
-    assert [secret["metadata"]["name"] for secret in rig.list(kinds.SECRET)] == ["installation"]
+    assert {secret["metadata"]["name"] for secret in rig.list(kinds.SECRET)} - {"local"} == {"installation"}
