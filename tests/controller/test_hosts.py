@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from boatyard.kube import kinds
+from boatyard_drivers.sim import faults
 from boatyard_drivers.sim.store import Store
 from tests.rig import Handle, Rig, condition, eventually, holds
 
@@ -100,6 +101,48 @@ def test_a_host_that_is_closed_to_a_cluster_gets_it_once_it_opens(site, closed, 
     cluster.reaches("Reconciling", "NoHost")
     site.change(host, **opened)
     cluster.ready(host=host)
+
+
+def test_a_host_that_cannot_isolate_serves_only_default_or_those_it_lists(rig, site):
+    host = site.host(options={"isolates": False})
+    site.change(host, allowedNamespaces=None)
+    assert "serves only its allowedNamespaces" in condition(site.body(host), "Ready")["message"]
+    assert condition(site.body(host), "Isolated")["status"] == "False"
+    outsider = site.cluster("a")
+    assert "not Isolated" in outsider.reaches("Reconciling", "NoHost")
+    Handle(rig, "default", host).apply({"hostSelector": {"site": site.namespace}}).ready(host=host).delete()
+    site.change(host, allowedNamespaces=[site.namespace])
+    outsider.ready(host=host)
+
+
+def test_allowed_ports_that_cannot_be_applied_are_shown_and_tried_again(rig, site):
+    host = site.host()
+    faults.fail_next(rig.home / "machines" / host, "fence", 1000)
+    site.change(host, allowedPorts=[5000])
+    eventually(lambda: condition(site.body(host), "Isolated")["reason"] == "PortsPending")
+    assert holds(site.body(host), "Ready")
+    faults.clear(rig.home / "machines" / host)
+    eventually(lambda: condition(site.body(host), "Isolated")["reason"] == "Fenced")
+
+
+def test_a_host_with_one_place_keeps_it_for_a_sleeper(site):
+    host = site.host(options={"mostMachines": 1})
+    first = site.cluster("a").ready().change(power="Stopped").ready("Stopped")
+    second = site.cluster("b")
+    assert "a place for another machine" in second.reaches("Reconciling", "NoRoom")
+    first.delete()
+    second.ready(host=host)
+
+
+def test_a_host_with_one_place_is_given_no_spare(rig, site):
+    host = site.host(options={"mostMachines": 1})
+    rig.apply(kinds.WARM_POOL, host, spec={"size": 1})
+    try:
+        (spare,) = eventually(lambda: rig.list(kinds.CLUSTER, "boatyard-system"))
+        Handle(rig, "boatyard-system", spare["metadata"]["name"]).ready("Stopped", host="local")
+    finally:
+        rig.delete(kinds.WARM_POOL, host)
+        eventually(lambda: not rig.list(kinds.CLUSTER, "boatyard-system"))
 
 
 def test_a_host_cannot_be_deleted_from_under_its_machines(rig, site):
