@@ -31,7 +31,8 @@ apply() {
       { journalctl --unit "boatyard-mount@$name" --lines 6 --output cat && return 1; }
     # Only for the right error message, since the host enforces it. It fails while a file is being written.
     [[ ${had[$name]-$access} == "$access" ]] ||
-      mount --internal-only --no-canonicalize --options-mode ignore -o "remount,$access" "$directory" || true
+      mount --internal-only --no-canonicalize --options-mode ignore -o "remount,nosuid,nodev,$access" \
+        "$directory" || true
   done
   sync --file-system /etc
 }
@@ -52,9 +53,10 @@ stop() {
 }
 
 # sshfs runs this for each connection. Whoever uses the mount waits meanwhile, as just after a wake.
+# With -t 0 sshfs hears at once of a connection's end, and sends no request into it.
 relay() {
   recall "$1"
-  exec socat -b 131072 STDIO "UNIX-CONNECT:$socket,retry=300,interval=0.1"
+  exec socat -t 0 -b 131072 STDIO "UNIX-CONNECT:$socket,retry=300,interval=0.1"
 }
 
 [[ -z ${BASH_SOURCE-} ]] || "$@"
