@@ -199,6 +199,16 @@ spec:
                 x-kubernetes-validations:
                 - message: a label's key is like tier or example.com/tier
                   rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+              insecureRegistries:
+                description: Registries and mirrors, as HOST[:PORT], that may use plain HTTP or any certificate.
+                items:
+                  maxLength: 253
+                  type: string
+                  x-kubernetes-validations:
+                  - message: write a registry as HOST or HOST:PORT, with no scheme, path or address range
+                    rule: self.matches('^[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?$')
+                maxItems: 32
+                type: array
               kubernetesVersion:
                 description: Such as "1.34" or "1.34.3", in quotes; Boatyard's default if not given. Raise it to
                   upgrade.
@@ -424,6 +434,72 @@ spec:
                 - Paused
                 - Stopped
                 type: string
+              proxy:
+                description: For pulls and builds. Traffic to nodes, pods, Services and the APIs goes round it.
+                properties:
+                  httpProxy:
+                    description: For http:// addresses.
+                    maxLength: 253
+                    type: string
+                  httpsProxy:
+                    description: For https:// addresses, which is most registries. localhost is the Host, if it
+                      allows the port.
+                    maxLength: 253
+                    type: string
+                  noProxy:
+                    description: More hosts, .domains and address ranges to reach directly.
+                    items:
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write one host, .domain or address range in each entry
+                        rule: self.matches('^[-A-Za-z0-9_.:/*]+$')
+                    maxItems: 256
+                    type: array
+                  secretRef:
+                    description: A Secret in this namespace with a username and a password, labelled boatyard.dev/secret=proxy.
+                    properties:
+                      name:
+                        maxLength: 253
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: write httpProxy as http://HOST:PORT; a username and password go in secretRef's Secret
+                  rule: '!has(self.httpProxy) || self.httpProxy.matches(''^(https?|socks5h?)://[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?/?$'')'
+                - message: write httpsProxy as http://HOST:PORT; a username and password go in secretRef's Secret
+                  rule: '!has(self.httpsProxy) || self.httpsProxy.matches(''^(https?|socks5h?)://[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?/?$'')'
+                - message: give httpsProxy, httpProxy or both
+                  rule: has(self.httpProxy) || has(self.httpsProxy)
+              registryMirrors:
+                additionalProperties:
+                  items:
+                    maxLength: 253
+                    type: string
+                  maxItems: 8
+                  type: array
+                  x-kubernetes-validations:
+                  - message: write a mirror as https://HOST[:PORT], or https://HOST/v2/PREFIX, with no password
+                    rule: self.all(url, url.matches('^https?://[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/v2(/[-a-z0-9._]+)*)?/?$'))
+                description: 'By registry, such as docker.io: the URLs to try, in order, before the registry itself.'
+                maxProperties: 32
+                type: object
+                x-kubernetes-validations:
+                - message: each key is a registry other than localhost, such as docker.io or example.com:5000
+                  rule: self.all(name, name.matches('^[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?$')
+                    && !name.matches('^localhost(:|$)'))
+              trustedCAs:
+                description: Certificates, in PEM, that nodes trust beside Debian's. An entry may hold several.
+                items:
+                  maxLength: 262144
+                  type: string
+                maxItems: 8
+                type: array
+                x-kubernetes-validations:
+                - message: this holds a private key; give only certificates
+                  rule: self.all(pem, !pem.contains('PRIVATE'))
             type: object
           status:
             default:

@@ -84,6 +84,10 @@ spec:
                 description: The Cluster's status.identity.
                 maxLength: 64
                 type: string
+              images:
+                description: A new value gives a worker the control plane's loaded images again.
+                maxLength: 64
+                type: string
               index:
                 description: 0 is the control plane. It fixes the node's address and pod range.
                 maximum: 200
@@ -157,6 +161,10 @@ spec:
                 - Running
                 - Paused
                 - Stopped
+                type: string
+              pulls:
+                description: A digest of the Cluster's mirrors, proxy and CAs.
+                maxLength: 64
                 type: string
               restart:
                 description: A new value reboots the machine.
@@ -315,8 +323,11 @@ spec:
                 description: The digest of the node image that its Kubernetes came from.
                 maxLength: 128
                 type: string
+              images:
+                maxLength: 64
+                type: string
               kubernetesVersion:
-                description: What is installed. It and the next three match the spec once the spec has been applied.
+                description: What is installed. It and the next five match the spec once the spec has been applied.
                 maxLength: 64
                 type: string
               meshEndpoint:
@@ -386,6 +397,9 @@ spec:
                 type: string
               providerID:
                 maxLength: 340
+                type: string
+              pulls:
+                maxLength: 64
                 type: string
               refusal:
                 description: A change that failed. It is not tried again until what is asked for changes.

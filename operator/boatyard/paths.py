@@ -20,6 +20,11 @@ def images() -> Path:
     return cache() / "images"
 
 
+def image_cache() -> Path:
+    """`boatyard cache`. It is in the home, as the cache may be shared and these may be the only copies."""
+    return home() / "image-cache"
+
+
 def machines(host: str) -> Path:
     return home() / "machines" / host
 

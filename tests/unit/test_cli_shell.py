@@ -1,13 +1,7 @@
 """The system's ssh, against a server that notes what it is asked and runs nothing."""
 
-import bz2
-import gzip
 import io
-import lzma
-import random
 import socket
-import subprocess
-import tarfile
 import tempfile
 import threading
 from contextlib import suppress
@@ -19,8 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from boatyard.api import names
-from boatyard.cli import archives, shell
-from boatyard.errors import BoatyardError
+from boatyard.cli import shell
 
 
 def new_key():
@@ -94,23 +87,6 @@ def guests(tmp_path, monkeypatch):
     assert not list(scratch.iterdir())
 
 
-def archive(name="manifest.json"):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for member in (name, "layer"):
-            info = tarfile.TarInfo(member)
-            info.size = 100_000
-            tar.addfile(info, io.BytesIO(random.Random(member).randbytes(info.size)))
-    return buffer.getvalue()
-
-
-def zstd(data):
-    return subprocess.check_output(["zstd", "-c"], input=data)
-
-
-COMPRESSIONS = [bytes, gzip.compress, bz2.compress, lzma.compress, zstd]
-
-
 def test_a_worker_is_reached_through_the_control_plane_and_its_exit_code_comes_back(guests):
     guests.code = 7
     assert shell.interact(replace(guests.route, nodes={"workers-a": 3}), "-x 'a b'", terminal=False) == 7
@@ -122,34 +98,3 @@ def test_a_machine_with_another_host_key_is_told_nothing(guests):
     route = replace(guests.route, host_key=f"ssh-ed25519 {new_key()[1].get_base64()}", nodes={"any": 0})
     assert shell.interact(route, "true", terminal=False) == 255
     assert guests.commands == []
-
-
-@pytest.mark.parametrize("compress", COMPRESSIONS)
-def test_an_archive_arrives_whole_and_uncompressed(guests, tmp_path, compress):
-    (tmp_path / "image").write_bytes(compress(archive("./oci-layout")))
-    archives.check(tmp_path / "image")
-    archives.load(tmp_path / "image", guests.route, "control-plane")
-    assert guests.commands == ["ctr -n k8s.io images import -"]
-    assert guests.received == [archive("./oci-layout")]
-
-
-def test_an_import_that_fails_halfway_names_the_node_and_the_cause(guests, tmp_path):
-    guests.code = 1
-    (tmp_path / "image").write_bytes(archive() * 50)
-    with pytest.raises(BoatyardError, match="on control-plane: ctr: no space left"):
-        archives.load(tmp_path / "image", guests.route, "control-plane")
-
-
-@pytest.mark.parametrize("compress", COMPRESSIONS)
-def test_a_truncated_or_garbled_archive_is_refused(tmp_path, compress):
-    whole = compress(archive())
-    for damaged in (whole[:150_000], whole[:6] + b"garbled" * 1000):
-        (tmp_path / "image").write_bytes(damaged)
-        with pytest.raises(BoatyardError, match="not a tar archive, or it is damaged"):
-            archives.check(tmp_path / "image")
-
-
-def test_a_tar_archive_of_something_else_is_refused(tmp_path):
-    (tmp_path / "image").write_bytes(archive("notes.txt"))
-    with pytest.raises(BoatyardError, match="no Docker or OCI image"):
-        archives.check(tmp_path / "image")

@@ -22,6 +22,7 @@ RESTART = "restart"
 DELETE_AFTER = "delete-after"
 PROTECT = "protect"
 SUSPEND = "suspend"
+IMAGES = "images"
 
 
 def parse_switch(text: str) -> bool:
@@ -42,6 +43,7 @@ _READERS: dict[str, Callable[[str], object]] = {
     DELETE_AFTER: parse_duration,
     PROTECT: parse_switch,
     SUSPEND: parse_switch,
+    IMAGES: str,
 }
 
 

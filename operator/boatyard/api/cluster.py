@@ -32,6 +32,7 @@ from boatyard.api.machine import (
     Taints,
 )
 from boatyard.api.mounts import Mounts
+from boatyard.api.pulls import Pulls
 from boatyard.api.schedule import Schedule, Transition
 from boatyard_drivers.protocol import Power
 
@@ -111,7 +112,7 @@ class Shape(Model):
     """Kubernetes feature gates, for every component."""
 
 
-class ClusterSpec(Shape):
+class ClusterSpec(Pulls, Shape):
     """What the cluster should be. Every field has a default."""
 
     power: Power = Power.RUNNING

@@ -12,6 +12,7 @@ AVAILABLE = "Available"
 ANNOTATIONS_VALID = "AnnotationsValid"
 CHANGES_PENDING = "ChangesPending"
 SUSPENDED = "Suspended"
+PULLS_BLOCKED = "PullsBlocked"
 OUT_OF_MEMORY = "OutOfMemory"
 DISK_FULL = "DiskFull"
 

@@ -55,6 +55,10 @@ class NodeClaimSpec(Sized):
     node: NodeMarks = NodeMarks()
     restart: Token | None = None
     """A new value reboots the machine."""
+    pulls: Token | None = None
+    """A digest of the Cluster's mirrors, proxy and CAs."""
+    images: Token | None = None
+    """A new value gives a worker the control plane's loaded images again."""
 
 
 class Refusal(Model):
@@ -86,10 +90,12 @@ class NodeClaimStatus(Status):
     peers: list[Name] | None = Field(default=None, max_length=MAX_INDEX)
     """The machines that this one accepts traffic from."""
     kubernetes_version: Token | None = None
-    """What is installed. It and the next three match the spec once the spec has been applied."""
+    """What is installed. It and the next five match the spec once the spec has been applied."""
     settings: NodeSettings | None = None
     node: NodeMarks | None = None
     restart: Token | None = None
+    pulls: Token | None = None
+    images: Token | None = None
     upgrading_to: Token | None = None
     """An upgrade that has begun. It is seen through, or rolled back, before anything else."""
     mounts: Token | None = None

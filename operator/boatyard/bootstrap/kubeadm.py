@@ -9,14 +9,24 @@ from datetime import UTC, datetime
 
 from boatyard import pki
 from boatyard.api.mounts import Mount
-from boatyard.bootstrap import bundles, certificates, components, network, nodes, published, tokens
+from boatyard.bootstrap import (
+    bundles,
+    certificates,
+    components,
+    images,
+    network,
+    nodes,
+    published,
+    pulls,
+    tokens,
+)
 from boatyard.bootstrap.admin import admin_client, until_ready
 from boatyard.bootstrap.boots import Boots
 from boatyard.bootstrap.changes import change, is_settled
 from boatyard.bootstrap.files import Files, archive
 from boatyard.bootstrap.keys import ClusterKeys, ssh_public_half
 from boatyard.bootstrap.mounts import set_mounts
-from boatyard.bootstrap.protocol import Guest, NodePlan, Peer, Progress
+from boatyard.bootstrap.protocol import Guest, NodePlan, Peer, Progress, PullSettings
 from boatyard.bootstrap.script import Refused, call
 from boatyard.bootstrap.ssh import Shell, log_in
 from boatyard.bootstrap.together import together
@@ -98,6 +108,14 @@ class KubeadmBootstrapper:
     async def set_mounts(self, node: NodePlan, mounts: Sequence[Mount]) -> None:
         async with self._log_in(node) as shell:
             await set_mounts(shell, mounts)
+
+    async def set_pulls(self, node: NodePlan, settings: PullSettings) -> None:
+        async with self._log_in(node) as shell:
+            await pulls.apply(shell, settings)
+
+    async def copy_images(self, node: NodePlan) -> None:
+        async with log_in(self._control_plane, self._keys) as shell:
+            await images.share(shell, self._keys, node)
 
     async def renew_certificates(self, node: NodePlan) -> datetime:
         expiry = datetime.now(UTC).replace(microsecond=0) + pki.LIFETIME

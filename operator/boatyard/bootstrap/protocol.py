@@ -43,6 +43,20 @@ class Settings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PullSettings:
+    """How a node reaches registries. In a URL, localhost is the host."""
+
+    mirrors: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    insecure: Sequence[str] = ()
+    proxies: Mapping[str, str] = field(default_factory=dict)
+    """By the scheme that each is for."""
+    no_proxy: Sequence[str] = ()
+    login: tuple[str, str] | None = field(default=None, repr=False)
+    authorities: str = ""
+    """In PEM."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class NodePlan:
     guest: Guest
     name: str
@@ -88,6 +102,12 @@ class Bootstrapper(Protocol):
 
     async def set_mounts(self, node: NodePlan, mounts: Sequence[Mount]) -> None:
         """Makes these the node's only mount points, at once and after a reboot. The gateway serves them."""
+
+    async def set_pulls(self, node: NodePlan, settings: PullSettings) -> None:
+        """Before or after the install. Pods keep running."""
+
+    async def copy_images(self, node: NodePlan) -> None:
+        """Gives a worker the control plane's loaded images, and takes away those that it no longer has."""
 
     async def renew_certificates(self, node: NodePlan) -> datetime:
         """Gives the node new certificates, whether or not the old ones still work. Returns their expiry."""

@@ -23,16 +23,6 @@ async def one_node(api: Management, name: str, node: str | None) -> Route:
     return await _route(api, cluster, [await claims.find(api, name, node)])
 
 
-async def every_node(api: Management, name: str) -> Route:
-    cluster = await _awake(api, name)
-    staying = [claim for claim in await claims.of(api, name) if not claim.deleting]
-    if not staying or not all(claim.installed for claim in staying):
-        raise BoatyardError(
-            f'A node of Cluster "{name}" is still being made. {api.hint("start", name)} waits for it.'
-        )
-    return await _route(api, cluster, staying)
-
-
 async def kubectl(api: Management, name: str) -> tuple[Path, Object]:
     """The program, and its kubeconfig."""
     cluster = await _awake(api, name, wakes_if_idle=True)

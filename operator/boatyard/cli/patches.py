@@ -7,6 +7,7 @@ from typing import Any
 
 from boatyard.api import names, quantity
 from boatyard.api.durations import format_time
+from boatyard.cli.images.pull_options import PullWishes
 from boatyard.errors import BoatyardError
 from boatyard.kube.kinds import CLUSTER, Object
 from boatyard_drivers.protocol import Power
@@ -27,6 +28,7 @@ class Wishes:
     nodes: int | None
     extra_args: Object
     feature_gates: Object
+    pulls: PullWishes = PullWishes()  # noqa: RUF009 - it is frozen
 
     def spec(self, current: Object) -> Object:
         spec = {
@@ -38,7 +40,7 @@ class Wishes:
         exists = find_pool(current, WORKERS) is not None
         if self.nodes is not None and (exists or self.nodes > 1):
             spec |= scaled(current, WORKERS, self.nodes - 1, {} if exists else self.sizes)
-        return {field: value for field, value in spec.items() if value}
+        return {field: value for field, value in spec.items() if value} | self.pulls.spec
 
     def manifest(self, name: str, namespace: str | None) -> Object:
         metadata = _present({"name": name, "namespace": namespace})

@@ -21,6 +21,7 @@ IN_HOME = (
     "consoles",
     "format",
     "gateway*",
+    "image-cache",
     "kubeconfig",
     "logs",
     "machines",

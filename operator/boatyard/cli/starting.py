@@ -5,6 +5,7 @@ from contextlib import suppress
 from boatyard.cli import defaults, handover, management, patches, report
 from boatyard.cli.diagnosis import preflight
 from boatyard.cli.edits import edit
+from boatyard.cli.images import starting as images
 from boatyard.cli.management import Management
 from boatyard.cli.options import Patience, Target
 from boatyard.cli.progress import note, steps
@@ -35,11 +36,13 @@ async def start(
         announced = False
         if cluster := await api.client.get(CLUSTER, name, api.namespace):
             await preflight.before_changing(api, cluster, wishes)
+            await images.store_login(api, wishes.pulls, cluster)
             cluster = await edit(api, name, lambda now: patches.start(wishes.spec(now["spec"])))
         else:
             wishes = defaults.complete(wishes)
             announced = await preflight.before_making(api, wishes)
             cluster = await _create(api, name, wishes)
+            await images.store_login(api, wishes.pulls, cluster)
         if not patience.wait:
             return (
                 cluster,
@@ -51,6 +54,7 @@ async def start(
         cluster = await settle(api, cluster, patience, Power.RUNNING)
         if not announced and (caveat := await report.driver_caveat(api, cluster)):
             note(f"Note: the {cluster['status']['driver']} driver uses {caveat}.")
+        await images.finish(api, cluster, patience)
         running = f'Cluster "{name}" is running Kubernetes {cluster["status"].get("kubernetesVersion")}'
         try:
             return cluster, f"{running}. {await handover.give(api, name, keep_context=keep_context)}"
@@ -64,6 +68,7 @@ async def _create(api: Management, name: str, wishes: patches.Wishes) -> Object:
             await api.client.create(
                 {"apiVersion": "v1", "kind": NAMESPACE.name, "metadata": {"name": api.namespace}}
             )
+    await images.store_login(api, wishes.pulls, None)
     manifest = wishes.manifest(name, api.namespace)
     manifest["metadata"] |= patches.annotate({"wake": patches.new_value()})["metadata"]
     # A create would make us the owner of every default, and a later apply from Git would conflict with them.

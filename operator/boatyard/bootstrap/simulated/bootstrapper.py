@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from boatyard import pki
 from boatyard.api.mounts import Mount
-from boatyard.bootstrap.protocol import NodePlan, Peer, Progress
+from boatyard.bootstrap.protocol import NodePlan, Peer, Progress, PullSettings
 from boatyard.bootstrap.simulated import state
 from boatyard.errors import NeedsPerson
 from boatyard_drivers.sim.driver import SimDriver
@@ -35,6 +35,13 @@ class SimulatedBootstrapper:
 
     async def set_mounts(self, node: NodePlan, mounts: Sequence[Mount]) -> None:
         """Nor a file system."""
+
+    async def set_pulls(self, node: NodePlan, settings: PullSettings) -> None:
+        with state.edit(*self._cluster) as contents:
+            contents.pulls[node.name] = settings
+
+    async def copy_images(self, node: NodePlan) -> None:
+        self._attempt("copy")
 
     async def renew_certificates(self, node: NodePlan) -> datetime:
         return datetime.now(UTC) + pki.LIFETIME

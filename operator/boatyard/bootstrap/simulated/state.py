@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from boatyard.bootstrap.protocol import PullSettings
 from boatyard.kube.kinds import Object
 from boatyard.policy.shortages import Kill
 from boatyard_drivers.files import make_private, write_atomically
@@ -32,8 +33,9 @@ class Contents(BaseModel):
     nodes: dict[str, Node] = {}
     unschedulable: list[Object] = []
     kills: list[Kill] = []
+    pulls: dict[str, PullSettings] = {}
     refuses: set[str] = set()
-    """Of `join`, `configure` and `upgrade`."""
+    """Of `join`, `copy`, `configure` and `upgrade`."""
 
 
 def notices(driver: SimDriver) -> Path:

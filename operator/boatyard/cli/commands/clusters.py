@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from boatyard.cli import defaults, output, values
+from boatyard.cli.images.pull_options import PullOptions
 from boatyard.cli.options import (
     All,
     DriverName,
@@ -24,6 +25,7 @@ from boatyard.errors import BoatyardError
 async def start(
     target: NamedTarget,
     sizes: Sizes,
+    pulls: PullOptions,
     patience: Patience,
     kubernetes_version: KubernetesVersion = None,
     nodes: Annotated[
@@ -60,6 +62,7 @@ async def start(
         version=None if kubernetes_version is None else values.version(kubernetes_version),
         sizes=sizes.given(),
         nodes=nodes,
+        pulls=pulls.wishes(target),
         extra_args=values.extra_args(extra_config or []),
         feature_gates=values.feature_gates(feature_gates or []),
     )

@@ -1,16 +1,13 @@
 """Works with what is inside one cluster."""
 
-import os
 import shlex
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from boatyard.cli import output
 from boatyard.cli.options import Format, KeepContext, NamedTarget, Output, Target
-from boatyard.cli.progress import steps
 
 Node = Annotated[
     str | None, Option("--node", metavar="NAME", help="A node or its claim; the control plane if not given.")
@@ -70,24 +67,3 @@ def ssh(
     line = words[0] if words and len(words) == 1 else shlex.join(words or [])
     route = management.run(target, entering.one_node, target.name, node)
     raise Exit(shell.interact(route, line, terminal=sys.stdin.isatty() and sys.stdout.isatty()))
-
-
-def load(
-    file: Annotated[Path, Argument(metavar="FILE", help="A Docker or OCI archive.")],
-    target: Target,
-) -> None:
-    """Load an image archive into every node.
-
-    It may be compressed with gzip, zstd, xz or bzip2. Nodes that are added later do not get it. A pod that
-    uses the tag `latest` needs `imagePullPolicy: IfNotPresent`.
-    """
-    from boatyard.cli import archives, entering, management
-
-    file = Path(os.path.expanduser(file))  # noqa: PTH111 - the method raises for an unknown user
-    archives.check(file)
-    route = management.run(target, entering.every_node, target.name)
-    with steps() as progress:
-        for node in route.nodes:
-            progress(f"Loading {file.name} on {node}")
-            archives.load(file, route, node)
-    print(f"{file} is loaded on {', '.join(route.nodes)}.")

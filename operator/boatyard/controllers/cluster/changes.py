@@ -7,12 +7,14 @@ from boatyard.controllers.cluster.run import ClusterRun
 from boatyard.errors import NeedsPerson
 from boatyard.policy import versions
 
+_PROMPT = ("node", "restart", "pulls", "images")
+
 
 async def roll_out(run: ClusterRun) -> None:
     conditions.drop(run.status, conditions.CHANGES_PENDING)
     # What disturbs no pod, or is meant to disturb them all, goes to every worker at once.
     prompt = [
-        (claim, claim.spec.model_copy(update={"node": spec.node, "restart": spec.restart}))
+        (claim, claim.spec.model_copy(update={field: getattr(spec, field) for field in _PROMPT}))
         for claim, spec in _outdated_workers(run)
     ]
     await admission.commit(run, [spec for claim, spec in prompt if spec != claim.spec])

@@ -14,6 +14,7 @@ from boatyard.controllers.cluster import (
     machines,
     mounts,
     pools,
+    pulls,
     repair,
     report,
     schedule,
@@ -45,6 +46,7 @@ async def _steps(run: ClusterRun) -> None:
         await _converge(run)
     await run.step(mounts.check(run))
     shortages.report(run)
+    pulls.report(run)
     report.report(run)
 
 
@@ -131,5 +133,6 @@ def wire(world: World) -> Callable[[], None]:
     world.quotas.listen(room_may_be_free)
     world.hosts.listen(host_changed)
     world.secrets.listen(secret_changed)
+    pulls.follow_secrets(world)
     world.insides.listen(loop.wake)
     return start

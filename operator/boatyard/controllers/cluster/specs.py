@@ -8,6 +8,7 @@ from boatyard.api.base import Key
 from boatyard.api.cluster import NodePool
 from boatyard.api.machine import ExtraArgs, NodeMarks, NodeSettings, Sized
 from boatyard.api.nodeclaim import MAX_INDEX, NodeClaimSpec
+from boatyard.controllers import pulls
 from boatyard.controllers.cluster.run import ClusterRun
 from boatyard.controllers.digest import digest
 from boatyard.controllers.keyring import random_id
@@ -35,7 +36,7 @@ def control_plane(run: ClusterRun, version: str | None = None) -> NodeClaimSpec:
 
 def worker(run: ClusterRun, pool: NodePool, index: int, machine_id: str, host: str = "") -> NodeClaimSpec:
     """A worker follows what the control plane has taken, never what it has only been asked to."""
-    lead = run.control_plane
+    lead, images = run.control_plane, run.annotation(annotations.IMAGES)
     proven = lead.status.settings if lead and lead.installed else None
     return NodeClaimSpec(
         **_common(run, pool),
@@ -43,6 +44,7 @@ def worker(run: ClusterRun, pool: NodePool, index: int, machine_id: str, host: s
         host=host,
         index=index,
         pool=pool.name,
+        images=images[:64] if images else None,
         kubernetes_version=run.status.kubernetes_version or "",
         settings=(proven or settings(run)).model_copy(
             update={"host_ports": _host_ports(run, host or run.status.host)}
@@ -86,6 +88,7 @@ def _common(run: ClusterRun, sized: Sized) -> dict[str, Any]:
     return {
         "identity": run.identity,
         "power": run.power,
+        "pulls": pulls.fingerprint(run.world, run.cluster),
         "restart": None if restart is None else digest(restart),
         **sizes(sized),
     }

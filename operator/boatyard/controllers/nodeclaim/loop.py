@@ -8,7 +8,16 @@ from boatyard.api.host import Host
 from boatyard.api.nodeclaim import NodeClaim
 from boatyard.controllers.engine.run import Note, drive, for_each, same_request
 from boatyard.controllers.engine.tasks import spawn
-from boatyard.controllers.nodeclaim import initialize, launch, maintain, network, power, register, terminate
+from boatyard.controllers.nodeclaim import (
+    images,
+    initialize,
+    launch,
+    maintain,
+    network,
+    power,
+    register,
+    terminate,
+)
 from boatyard.controllers.nodeclaim.mounts import set_mounts
 from boatyard.controllers.nodeclaim.run import ClaimRun
 from boatyard.controllers.world import World
@@ -41,6 +50,8 @@ async def _steps(run: ClaimRun) -> None:
         await run.step(maintain.configure(run))
     await register.register_again_if_deleted(run)
     await maintain.label(run)
+    await run.step(images.set_pulls(run))
+    await run.step(images.copy_loaded(run))
     await initialize.await_readiness(run)
 
 
@@ -98,8 +109,9 @@ def wire(world: World) -> Callable[[], None]:
 
 
 def _overtakes_start(old: NodeClaim, new: NodeClaim) -> bool:
-    """An install, or a guest that never answers, must not keep a stop or a restart waiting for minutes."""
-    starting = old.spec.power is Power.RUNNING and not (old.installed and old.awake)
+    """An install, a copy or a guest that never answers must not keep a stop or a restart waiting."""
+    finished = old.installed and old.awake and old.status.images == old.spec.images
+    starting = old.spec.power is Power.RUNNING and not finished
     return starting and (new.spec.power, new.spec.restart) != (old.spec.power, old.spec.restart)
 
 

@@ -7,7 +7,7 @@ from boatyard import pki
 from boatyard.api import conditions
 from boatyard.controllers.engine.loop import now
 from boatyard.controllers.engine.run import Waiting
-from boatyard.controllers.nodeclaim import network
+from boatyard.controllers.nodeclaim import images, network
 from boatyard.controllers.nodeclaim.run import ClaimRun
 from boatyard.errors import EXPECTED, NeedsPerson
 from boatyard_drivers.protocol import Machine, Stage
@@ -89,7 +89,8 @@ async def _await_control_plane(run: ClaimRun) -> None:
 
 
 async def _install(run: ClaimRun) -> None:
+    plan = await images.prepare(run)
     neighbours = network.neighbours(run)
-    await run.bootstrapper.install(run.plan(), network.as_peers(neighbours), run.progress(INSTALLING))
+    await run.bootstrapper.install(plan, network.as_peers(neighbours), run.progress(INSTALLING))
     run.status.peers = [network.entry(claim) for claim in neighbours] or None
     run.status.node = run.spec.node
