@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from boatyard.bootstrap.together import together
+from boatyard.kube.allowance import TooLarge
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import EVENT, POD, Kind, Object
 from boatyard.policy import shortages
@@ -23,4 +25,5 @@ async def watch(client: Client, report: Callable[[Sequence[shortages.Kill]], Non
                 report(shortages.kills(seen[POD].values(), seen[EVENT].values()))
 
     await asyncio.sleep(DELAY_SECONDS)
-    await together(*map(follow, _WATCHED))
+    with suppress(TooLarge):  # A cluster with very many pods is still well; only its kills go unseen.
+        await together(*map(follow, _WATCHED))

@@ -11,6 +11,7 @@ from boatyard.bootstrap.boots import Boots
 from boatyard.bootstrap.protocol import NodeState, Observation
 from boatyard.bootstrap.together import together
 from boatyard.errors import EXPECTED
+from boatyard.kube.allowance import TooLarge
 from boatyard.kube.client import Client, Unreachable
 from boatyard.kube.kinds import NODE, POD, Kind, Object
 from boatyard.policy.shortages import Kill
@@ -74,6 +75,9 @@ class Observer:
                 if not await self._client.answers(seconds=SLOW_ANSWER_SECONDS / 3):
                     await self._confirm_outage(report)
                 await self._watch(report)
+            except TooLarge as error:
+                report(Observation(api=False, trouble=str(error)))
+                await asyncio.sleep(HEARTBEAT_SECONDS)
             except EXPECTED as error:
                 log.debug("Lost sight of %s: %s", self._client.server, error)
             except Exception:

@@ -134,6 +134,8 @@ class NodeState:
 class Observation:
     api: bool
     """The API answers. If not, nothing else here is known."""
+    trouble: str = ""
+    """Why the API cannot be watched, if it is not merely silent."""
     dns: bool = False
     """Cluster DNS has a ready endpoint, and has answered a query at its Service address."""
     nodes: Mapping[str, NodeState] = field(default_factory=dict)

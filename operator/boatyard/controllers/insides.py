@@ -74,6 +74,10 @@ class Insides:
             inside.looked.set()
         return inside if inside.seen.api else None
 
+    def trouble(self, cluster: Key) -> str:
+        inside = self._watched.get(cluster)
+        return inside.seen.trouble if inside else ""
+
     def close(self, cluster: Key) -> None:
         if inside := self._watched.pop(cluster, None):
             inside.task.cancel()

@@ -28,7 +28,8 @@ def main() -> None:
     except (BlockingIOError, PermissionError):
         return
     log = RotatingFileHandler(home / LOG, maxBytes=1 << 20, backupCount=1)
-    logging.basicConfig(format="%(asctime)s %(message)s", handlers=[log])
+    shown = [logging.StreamHandler()] if sys.argv[1:] == ["--log-to-stderr"] else []  # as a pod does
+    logging.basicConfig(format="%(asctime)s %(message)s", handlers=[log, *shown])
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     asyncio.run(_serve(home))

@@ -3,13 +3,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import cast
 
+from boatyard.api.versions import numbers
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.bootstrap.protocol import Bootstrapper, Guest, Progress, Release, Workload
 from boatyard.bootstrap.simulated import state
 from boatyard.bootstrap.simulated.bootstrapper import SimulatedBootstrapper
 from boatyard.bootstrap.simulated.workload import SimulatedWorkload
 from boatyard.errors import NeedsPerson
-from boatyard.policy.versions import parts, satisfies
+from boatyard.policy.versions import satisfies
 from boatyard.sources.versions import DEFAULT, OLDEST_MINOR
 from boatyard_drivers import inotify
 from boatyard_drivers.protocol import Driver
@@ -26,12 +27,12 @@ class SimulatedGuests:
         """Asks no source: every version from the oldest supported to the default is taken to exist."""
         if version is None or satisfies(DEFAULT, version):
             return DEFAULT
-        if not parts(OLDEST_MINOR) <= parts(version) <= parts(DEFAULT):
+        if not numbers(OLDEST_MINOR) <= numbers(version) <= numbers(DEFAULT):
             raise NeedsPerson(
                 "UnknownVersion",
                 f'Kubernetes "{version}" is not available. The sim driver has {OLDEST_MINOR} to {DEFAULT}.',
             )
-        return ".".join(map(str, (*parts(version), 0)[:3]))
+        return ".".join(map(str, (*numbers(version), 0)[:3]))
 
     async def prepare(self, version: str, progress: Progress) -> Release:
         return Release(version=version, image="simulated")

@@ -25,7 +25,9 @@ def report(run: ClusterRun) -> None:
     run.waits = sorted([*earlier, *run.waits], key=lambda note: note.reason in ("Updating", "WaitingForAPI"))
     if run.power is Power.RUNNING:
         run.ready = Note("Running", f"Kubernetes {run.status.kubernetes_version} is running.")
-        if run.inside is None:
+        if trouble := run.world.insides.trouble(run.resource.key):
+            run.stalls.insert(0, Note("AnswerTooLarge", trouble))
+        elif run.inside is None:
             run.wait("WaitingForAPI", "Waiting for the cluster's API to answer.")
         elif not run.inside.seen.dns:
             run.wait("WaitingForDNS", "Waiting for cluster DNS.")
