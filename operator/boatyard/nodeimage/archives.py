@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+ARCHITECTURE = "amd64"
 OCI = "application/vnd.oci.image"
 
 
@@ -43,7 +44,7 @@ def write_container_image(
 
     described = [add("layer.v1.tar", layer) for layer in layers]
     config = _json(
-        architecture="amd64",
+        architecture=ARCHITECTURE,
         os="linux",
         config={"Entrypoint": entrypoint, "Cmd": command, "Env": ["PATH=/usr/local/bin:/usr/sbin"]}
         | settings,

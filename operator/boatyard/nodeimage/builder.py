@@ -10,11 +10,12 @@ from boatyard_drivers import accelerator
 from boatyard_drivers.qemu.threads import in_thread
 
 COMPLETE = "The node image is complete"
+STOCK_ROLES = "stock-roles"
 DISK_SIZE = "3G"
 
 
 async def finish(directory: Path, debian: Path, progress: Progress) -> None:
-    """Adds the disk and what boots it to a directory that holds kubernetes.tar."""
+    """Adds the disk and what boots it to a directory that holds kubernetes.tar and the stock roles."""
     cmdline = (recipe.GUEST / "cmdline").read_text().strip()
     await in_thread(_lay_out, directory, debian, cmdline)
     disk = ("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", debian / "disk.raw", "work.qcow2")
@@ -35,7 +36,10 @@ def _lay_out(directory: Path, debian: Path, cmdline: str) -> None:
     for name in ("kernel", "initrd"):
         shutil.copyfile(debian / name, directory / name)
     (directory / "cmdline").write_text(f"{cmdline} -- /usr/local/sbin/boatyard-init")
+    roles = recipe.files(directory / STOCK_ROLES)
+    shutil.rmtree(directory / STOCK_ROLES)
     files = recipe.files(recipe.GUEST / "root")
+    files |= {f"opt/kubernetes/{STOCK_ROLES}/{name}": content for name, content in roles.items()}
     write_tar(directory / "guest.tar", {**files, "finish": recipe.GUEST / "finish"})
 
 

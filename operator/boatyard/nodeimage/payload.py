@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from boatyard.nodeimage.archives import write_container_image, write_tar
+from boatyard.nodeimage.archives import ARCHITECTURE, write_container_image, write_tar
 from boatyard.sources.programs import COREDNS_VERSION
 
 REPOSITORY = "boatyard.local"
@@ -35,7 +35,7 @@ def write(directory: Path, version: str, kubernetes: Path, coredns: Path, debian
     }
     manifest = {
         "kubernetesVersion": version,
-        "architecture": "amd64",
+        "architecture": ARCHITECTURE,
         "imageRepository": REPOSITORY,
         "etcdVersion": etcd_version,
         "corednsVersion": COREDNS_VERSION,

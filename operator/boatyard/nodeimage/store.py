@@ -8,7 +8,7 @@ from typing import Any
 
 from boatyard import paths
 from boatyard.errors import BoatyardError
-from boatyard.nodeimage import builder, debian, payload, recipe, tools
+from boatyard.nodeimage import builder, debian, payload, recipe, stock_roles, tools
 from boatyard.sources import programs
 from boatyard.sources.cache import Progress, cached
 from boatyard_drivers.qemu.threads import in_thread
@@ -79,4 +79,6 @@ async def _build(directory: Path, version: str, progress: Progress) -> None:
     parts = await debian.parts(progress)
     progress("Assembling container images")
     await in_thread(payload.write, directory, version, kubernetes, coredns, parts)
+    progress("Preparing Kubernetes' default roles")
+    await stock_roles.write(directory / builder.STOCK_ROLES, kubernetes, await programs.etcd(progress))
     await builder.finish(directory, parts, progress)
