@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import libvirt
@@ -27,14 +28,9 @@ def describe(machine: Marked) -> Machine:
 
 def observe(machine: Marked) -> Power:
     """A domain that someone else started has no ports yet. It shows as Paused, so that it is `run`."""
-    state = _state(machine)
-    if state in (libvirt.VIR_DOMAIN_RUNNING, libvirt.VIR_DOMAIN_SHUTDOWN):
-        try:
-            return Power.RUNNING if ports(machine.domain) else Power.PAUSED
-        except libvirt.libvirtError:
-            if (state := _state(machine)) == libvirt.VIR_DOMAIN_RUNNING:
-                raise
-    return Power.STOPPED if state == libvirt.VIR_DOMAIN_SHUTOFF else Power.PAUSED
+    if _ask_if_running(machine, lambda: ports(machine.domain)):
+        return Power.RUNNING
+    return Power.STOPPED if _state(machine) == libvirt.VIR_DOMAIN_SHUTOFF else Power.PAUSED
 
 
 def run(machine: Marked, network: Network) -> None:
@@ -53,8 +49,8 @@ def run(machine: Marked, network: Network) -> None:
 
 def runs_unlike(machine: Marked, network: Network) -> bool:
     """Whether the guest runs, and not behind this network's filter."""
-    with tolerating(_NOT_NOW, libvirt.VIR_ERR_NO_DOMAIN):
-        return _state(machine) == libvirt.VIR_DOMAIN_RUNNING and bool(network.due(machine))
+    with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
+        return bool(_ask_if_running(machine, lambda: network.due(machine)))
     return False
 
 
@@ -107,6 +103,17 @@ def _start_paused(machine: Marked) -> None:
             return
     machine.change(boot=secrets.token_hex(8), memory_lost=memory_lost)
     domain.createWithFlags(libvirt.VIR_DOMAIN_START_PAUSED | libvirt.VIR_DOMAIN_START_FORCE_BOOT)
+
+
+def _ask_if_running(machine: Marked, question: Callable[[], object]) -> object:
+    """None if the guest does not run, or stops before its QEMU has answered."""
+    if _state(machine) in (libvirt.VIR_DOMAIN_RUNNING, libvirt.VIR_DOMAIN_SHUTDOWN):
+        try:
+            return question()
+        except libvirt.libvirtError:
+            if _state(machine) == libvirt.VIR_DOMAIN_RUNNING:
+                raise
+    return None
 
 
 def _resume(machine: Marked) -> None:

@@ -167,13 +167,13 @@ class QemuDriver:
 
     async def _fence(self, folder: Folder) -> None:
         program = self._launcher.program
-        try:
-            if process.is_alive(folder) and await network.runs_unlike(folder, program):
-                async with self._changing(folder.id):
+        with suppress(DriverError):  # A QEMU that is starting or ending is silent. The lock waits that out.
+            if not (process.is_alive(folder) and await network.runs_unlike(folder, program)):
+                return
+        with suppress(NoSuchMachine):
+            async with self._changing(folder.id):
+                if process.is_alive(folder):
                     await network.fence(folder, program)
-        except DriverError:
-            if process.is_alive(folder):
-                raise
 
     @asynccontextmanager
     async def _changing(self, machine_id: str) -> AsyncIterator[Folder]:
