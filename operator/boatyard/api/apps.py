@@ -17,6 +17,10 @@ ADDONS = {
     STORAGE: "The default StorageClass, standard",
 }
 ON_BY_DEFAULT = frozenset({LOAD_BALANCER, STORAGE})
+LEFT_BEHIND = {
+    REGISTRY: "The registry's images are kept, in /var/lib/boatyard/registry on the control plane.",
+    STORAGE: "Volumes that exist are kept, until their claims are deleted.",
+}
 ADDON_NAMESPACE = "kube-system"
 REGISTRY_PORT = 5000
 MOST_ASKED_PORTS = 32

@@ -8,7 +8,7 @@ import paramiko
 
 from boatyard import login
 from boatyard.gateway.channels import relay_channel
-from boatyard.gateway.links import Link
+from boatyard.gateway.links import LOGIN_SECONDS, Link
 
 IDLE_SECONDS = 300
 """paramiko wakes ten times a second for as long as it is connected."""
@@ -28,7 +28,10 @@ class Tunnel:
         if self._idle:
             self._idle.cancel()
         try:
-            if channel := await self._open(target, patience):
+            # Clients queue for a login that fails, and must not each wait out the others' tries.
+            async with asyncio.timeout(patience + LOGIN_SECONDS + OPEN_SECONDS):
+                channel = await self._open(target, patience)
+            if channel:
                 await relay_channel(client, channel)
         finally:
             self._users -= 1

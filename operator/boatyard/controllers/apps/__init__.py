@@ -1,0 +1,1 @@
+"""What runs in a cluster by its spec, and the ways to it: add-ons, manifests and ports."""
