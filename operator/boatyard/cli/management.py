@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import json
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -17,7 +16,7 @@ from boatyard.cli.options import Location, Target, default_cluster
 from boatyard.errors import BoatyardError
 from boatyard.kube.allowance import MANAGEMENT
 from boatyard.kube.client import ApiError, Client
-from boatyard.kube.connection import Access, load_access, mutual_tls, open_session
+from boatyard.kube.connection import load_access, open_session
 from boatyard.kube.kinds import CLUSTER, SECRET, Object
 from boatyard.standalone import control, layout
 
@@ -77,7 +76,7 @@ class Management:
 @asynccontextmanager
 async def connect(location: Location) -> AsyncIterator[Management]:
     kubeconfig = kubeconfig_of(location)
-    access = _standalone_access() if location.standalone else await load_access(kubeconfig, location.context)
+    access = await load_access(kubeconfig, location.context)
     namespace = location.namespace if isinstance(location, Target) else None
     session = open_session(access, kubeconfig, location.context)
     async with Client(access.server, session, manager=MANAGER, memory=MANAGEMENT) as client:
@@ -120,12 +119,3 @@ def users_kubeconfigs() -> list[Path]:
     listed = filter(None, os.environ.get("KUBECONFIG", "").split(os.pathsep))
     files = [Path(os.path.expanduser(file)).absolute() for file in listed]  # noqa: PTH111
     return list(dict.fromkeys(files)) or [Path.home() / ".kube" / "config"]
-
-
-def _standalone_access() -> Access:
-    """This file's form is known, which saves the half second that importing a kubeconfig loader takes."""
-    config = json.loads(layout.own_kubeconfig().read_bytes())
-    entry = config["clusters"][0]["cluster"] | config["users"][0]["user"]
-    parts = ("certificate-authority", "client-certificate", "client-key")
-    tls = mutual_tls(*(base64.b64decode(entry[f"{part}-data"]).decode() for part in parts))
-    return Access(server=entry["server"], tls=tls)

@@ -9,6 +9,7 @@ from typer import Typer
 from typer.core import TyperCommand, TyperGroup
 from typer.main import get_group
 
+from boatyard.cli import shortcuts
 from boatyard.cli.options import command
 
 
@@ -18,6 +19,8 @@ class Command(NamedTuple):
     """MODULE:NAME under boatyard.cli, of a function, or of a Typer that has several commands."""
     passes_on: bool = False
     """What follows its first argument is another program's, options included."""
+    api_only: bool = False
+    """It speaks to no server but the management API, which lets it start sooner."""
 
 
 class Heading(NamedTuple):
@@ -37,6 +40,10 @@ def group(entries: Sequence[Entry], **settings: Any) -> Typer:
         def __init__(self, **given: Any) -> None:
             super().__init__(**given)
             self.commands = commands  # type: ignore[assignment]
+
+        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+            shortcuts.pass_text_through(self, ctx)
+            return super().parse_args(ctx, args)
 
         def list_commands(self, ctx: Any) -> list[str]:
             return list(commands)
@@ -79,7 +86,8 @@ class _Commands(Mapping[str, Any]):
             parent.add_typer(group(under, callback=command(source), invoke_without_command=True), name=name)
         else:
             settings = {"allow_interspersed_args": not entry.passes_on}
-            parent.command(name, context_settings=settings)(command(source))
+            kind = shortcuts.ApiOnly if entry.api_only else shortcuts.Quick
+            parent.command(name, cls=kind, context_settings=settings)(command(source))
         return get_group(parent).commands[name]
 
     def help(self, name: str) -> str | None:

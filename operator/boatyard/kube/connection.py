@@ -11,6 +11,7 @@ from typing import Any
 import aiohttp
 
 from boatyard.errors import BoatyardError
+from boatyard.kube import plain
 from boatyard.kube.allowance import MANAGEMENT
 from boatyard.kube.client import Client
 
@@ -59,6 +60,9 @@ def open_session(access: Access, kubeconfig: str | Path | None, context: str | N
 
 
 async def load_access(kubeconfig: str | Path | None, context: str | None) -> Access:
+    if kubeconfig and (fields := plain.read(kubeconfig, context)):
+        return Access(**fields)
+
     import yaml
     from kubernetes.aio.client.configuration import Configuration
     from kubernetes.aio.config import ConfigException, incluster_config, kube_config
