@@ -35,22 +35,27 @@ def registry(directory):
     with subprocess.Popen(["docker-registry", "serve", config], **quiet) as process:
         try:
             eventually(lambda: is_listening(port))
-            layer, configuration = workloads.image_parts()
-            manifest = {
-                "schemaVersion": 2,
-                "mediaType": f"{OCI}.manifest.v1+json",
-                "config": _push(port, configuration, f"{OCI}.config.v1+json"),
-                "layers": [_push(port, layer, f"{OCI}.layer.v1.tar")],
-            }
-            _send(port, "PUT", "/v2/pulled/manifests/1", json.dumps(manifest), manifest["mediaType"])
+            for repository in ("pulled", "team/pulled"):
+                _push_image(port, repository)
             yield port
         finally:
             process.terminate()
 
 
-def _push(port, blob, media):
+def _push_image(port, repository):
+    layer, configuration = workloads.image_parts()
+    manifest = {
+        "schemaVersion": 2,
+        "mediaType": f"{OCI}.manifest.v1+json",
+        "config": _push(port, repository, configuration, f"{OCI}.config.v1+json"),
+        "layers": [_push(port, repository, layer, f"{OCI}.layer.v1.tar")],
+    }
+    _send(port, "PUT", f"/v2/{repository}/manifests/1", json.dumps(manifest), manifest["mediaType"])
+
+
+def _push(port, repository, blob, media):
     digest = f"sha256:{hashlib.sha256(blob).hexdigest()}"
-    location = _send(port, "POST", "/v2/pulled/blobs/uploads/")
+    location = _send(port, "POST", f"/v2/{repository}/blobs/uploads/")
     _send(port, "PUT", f"{location}&digest={digest}", blob)
     return {"mediaType": media, "digest": digest, "size": len(blob)}
 

@@ -7,7 +7,7 @@ import re
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from boatyard.errors import BoatyardError
 from boatyard.images import references
@@ -121,7 +121,7 @@ class _Reader:
     def _blob(self, path: str, kind: str, digest: str | None) -> Blob:
         """A digest that the archive states is checked when the blob is sent."""
         if not (digest and re.fullmatch("sha256:[0-9a-f]{64}", digest)):
-            digest = "sha256:" + hashlib.file_digest(self._open(path), "sha256").hexdigest()  # type: ignore[arg-type]
+            digest = "sha256:" + hashlib.file_digest(cast(Any, self._open(path)), "sha256").hexdigest()
         member = self._member(path)
         return Blob(digest, kind, member.size, self._file, member.offset_data)
 

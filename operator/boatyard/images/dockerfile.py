@@ -13,7 +13,8 @@ _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?([-+])([^}]*))?\})")
 def bases(text: str, arguments: Mapping[str, str]) -> set[str]:
     """The full names in FROM, COPY --from and RUN --mount. One too many does no harm."""
     variables: dict[str, str] = {}
-    mentioned, stages = [], set()
+    mentioned: list[str] = []
+    stages: set[str] = set()
     for line in _CONTINUED.sub("", _SKIPPED.sub("", text.replace("\r\n", "\n"))).splitlines():
         instruction, *words = line.split() or [""]
         if instruction.upper() == "ARG":
