@@ -30,7 +30,7 @@ spec:
       containers:
         - name: gateway
           image: boatyard:0.1.0
-          command: [python, -m, boatyard.gateway]
+          command: [python, -m, boatyard.gateway, --log-to-stderr]
           resources:
             requests: {cpu: 50m, memory: 64Mi}
           securityContext:
