@@ -15,20 +15,6 @@ from hack.benchmarks.simulated import cluster, make_ready, sim_rig, writes
 def measure():
     with sim_rig() as rig:
         time.sleep(3)
-        programs = (
-            "supervisor",
-            "etcd",
-            "kube-apiserver",
-            "kube-controller-manager",
-            "gateway",
-            "controller",
-        )
-        processes = [psutil.Process(rig.pid(program)) for program in programs]
-        time.sleep(20)
-        empty = {
-            "cpu": round(rig.call(cpu_share(processes, 20)), 3),
-            "mb": sum(process.memory_full_info().pss for process in processes) >> 20,
-        }
         hundred = _timed(rig, [f"c{number}" for number in range(100)])
     with sim_rig() as rig:
         thousand = _timed(rig, [f"c{number}" for number in range(1000)])
@@ -46,7 +32,6 @@ def measure():
             _bare_writes(rig.client, round(thousand["writes_per_cluster"]))
         )
     return {
-        "standalone_at_rest": empty,
         "hundred": hundred,
         "thousand": thousand,
         "rest": rest,

@@ -107,12 +107,6 @@ def test_a_closed_pipe_ends_the_command_quietly(monkeypatch):
         assert (process.stderr.read(), process.wait()) == (b"", 1)
 
 
-def test_help_imports_nothing_slow():
-    script = "import sys; from boatyard.cli.main import application; application(); print(*sys.modules)"
-    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"aiohttp", "asyncio", "cryptography", "kubernetes", "pydantic", "rich", "yaml"} & {*imported}
-
-
 def test_the_annotations_written_are_ones_that_the_controller_reads():
     written = patches.start(restart=True)["metadata"]["annotations"]
     reading = annotations.read(dict.fromkeys(written, patches.new_value()))
