@@ -101,6 +101,7 @@ def test_the_commands_change_and_show_the_cluster(rig, cluster, monkeypatch):
     assert "Volumes that exist are kept" in boatyard("addons", "disable", "default-storageclass").out
     assert enabled() == ["load-balancer", "registry"]
     assert "There are: ingress" in boatyard("addons", "enable", "istio").err
+    assert "addons:\n    ingress: true" in boatyard("start", "--dry-run", "--addons=ingress,registry").out
 
     assert boatyard("ip").out.startswith("127.")
     rows = json.loads(boatyard("service", "list", "-o", "json").out)

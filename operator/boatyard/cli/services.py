@@ -1,9 +1,11 @@
 """Finds a cluster's Services, and the ports at which they are published."""
 
 import asyncio
-import base64
+import json
+import tempfile
 from collections.abc import Collection
 from datetime import timedelta
+from pathlib import Path
 
 from boatyard.api import apps
 from boatyard.api.apps import Origin, PublishedPort
@@ -14,7 +16,7 @@ from boatyard.cli.management import Management
 from boatyard.cli.progress import note, steps
 from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
-from boatyard.kube.connection import Access, mutual_tls, open_session
+from boatyard.kube.connection import connect
 from boatyard.kube.kinds import CLUSTER, ENDPOINT_SLICE, SERVICE, Object
 from boatyard_drivers.protocol import Power
 
@@ -155,8 +157,6 @@ async def _services(client: Client) -> dict[ServiceKey, Service]:
 
 async def _client(api: Management, cluster: Cluster) -> Client:
     config = await handover.admin_kubeconfig(api, cluster.metadata.name)
-    entry = config["clusters"][0]["cluster"] | config["users"][0]["user"]
-    parts = ("certificate-authority", "client-certificate", "client-key")
-    tls = mutual_tls(*(base64.b64decode(entry[f"{part}-data"]).decode() for part in parts))
-    access = Access(server=entry["server"], tls=tls, tls_server_name=entry["tls-server-name"])
-    return Client(access.server, open_session(access, None, None))
+    with tempfile.TemporaryDirectory(prefix="boatyard-") as private:
+        (file := Path(private, "kubeconfig")).write_text(json.dumps(config))
+        return await connect(file)

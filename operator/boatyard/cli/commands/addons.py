@@ -50,13 +50,21 @@ async def disable(names: Names, target: Target, patience: Patience) -> None:
     await _set(names, target, patience, on=False)
 
 
+def checked(asked: list[str]) -> list[str]:
+    """Each may be several, with commas between them."""
+    from boatyard.api.apps import ADDONS
+
+    names = [MINIKUBE_NAMES.get(name, name) for each in asked for name in map(str.strip, each.split(","))]
+    if unknown := [name for name in names if name not in ADDONS]:
+        raise BoatyardError(f'There is no add-on "{unknown[0]}". There are: {", ".join(ADDONS)}.')
+    return list(dict.fromkeys(names))
+
+
 async def _set(asked: list[str], target: Target, patience: Patience, *, on: bool) -> None:
     from boatyard.api import apps
     from boatyard.cli import edits, management, waiting
 
-    names = list(dict.fromkeys(MINIKUBE_NAMES.get(name, name) for name in asked))
-    if unknown := [name for name in names if name not in apps.ADDONS]:
-        raise BoatyardError(f'There is no add-on "{unknown[0]}". There are: {", ".join(apps.ADDONS)}.')
+    names = checked(asked)
     async with management.connect(target) as api:
         cluster = await edits.edit(api, target.name, lambda _: {"spec": {"addons": dict.fromkeys(names, on)}})
         if patience.wait:
