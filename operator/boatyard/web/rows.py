@@ -10,7 +10,7 @@ from boatyard_drivers.protocol import Power
 SETBACKS = ("JoinBackoff", "NameInUse", "NodeNotReady", "NoHost", "NoRoom", "QuotaExceeded", "Retrying")
 """The reasons for Reconciling that are no ordinary progress."""
 
-_FAULTS = (conditions.STALLED, conditions.OUT_OF_MEMORY, conditions.DISK_FULL)
+_FAULTS = (conditions.STALLED, conditions.OUT_OF_MEMORY, conditions.DISK_FULL, conditions.PULLS_BLOCKED)
 _QUOTA_LABELS = {machine_quota.CPU: "CPUs", machine_quota.MEMORY: "Memory", machine_quota.DISK: "Disk"}
 
 
@@ -104,9 +104,9 @@ def _common(body: Object) -> Object:
 
 
 def _is_problem(kind: str, holds: bool, reason: str) -> bool:
-    if kind in (conditions.ANNOTATIONS_VALID, conditions.SWEPT):
-        return not holds
-    return holds and (kind in _FAULTS or (kind == conditions.RECONCILING and reason in SETBACKS))
+    if holds:
+        return kind in _FAULTS or (kind == conditions.RECONCILING and reason in SETBACKS)
+    return kind not in (conditions.READY, conditions.AVAILABLE, *_FAULTS)
 
 
 def _message(body: Object) -> str | None:
