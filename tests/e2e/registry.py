@@ -36,13 +36,13 @@ def registry(directory):
         try:
             eventually(lambda: is_listening(port))
             for repository in ("pulled", "team/pulled"):
-                _push_image(port, repository)
+                push_busybox(port, repository)
             yield port
         finally:
             process.terminate()
 
 
-def _push_image(port, repository):
+def push_busybox(port, repository="pulled"):
     layer, configuration = workloads.image_parts()
     manifest = {
         "schemaVersion": 2,

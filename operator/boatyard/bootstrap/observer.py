@@ -13,10 +13,9 @@ from boatyard.bootstrap.together import together
 from boatyard.errors import EXPECTED
 from boatyard.kube.allowance import TooLarge
 from boatyard.kube.client import Client, Unreachable
-from boatyard.kube.kinds import NODE, POD, Kind, Object
+from boatyard.kube.kinds import ENDPOINT_SLICE, NODE, POD, Kind, Object
 from boatyard.policy.shortages import Kill
 
-ENDPOINT_SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice")
 WATCHED = {
     NODE: {},
     POD: {"fields": "spec.nodeName=,status.phase=Pending"},

@@ -12,6 +12,7 @@ from boatyard.api.host import Host
 from boatyard.api.nodeclaim import NodeClaim
 from boatyard.api.stock import ResourceQuota, Secret
 from boatyard.api.warmpool import WarmPool
+from boatyard.controllers.apps.attendants import Attendants
 from boatyard.controllers.drivers import Drivers
 from boatyard.controllers.engine.loop import Loop, now
 from boatyard.controllers.engine.store import Store
@@ -71,6 +72,9 @@ class World:
         self.keyring = Keyring(self.secrets)
         self.insides = Insides(self.drivers, self.keyring)
         self.routes = Routes()
+        self.apps = Attendants(
+            client, self.clusters, self.insides, self.cluster_loop.wake, timings.drift_check
+        )
         self.mount_outcomes: dict[str, dict[str, Outcome]] = {}
         """By identity: what the gateway last said of each mount on each machine."""
         self.admissions: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)

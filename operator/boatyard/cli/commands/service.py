@@ -67,6 +67,7 @@ async def prefetch(
     node_image: Annotated[bool, Option(help="Build the node image too.")] = True,
 ) -> None:
     """Download and build all that is needed to work offline."""
+    from boatyard.bootstrap import registry
     from boatyard.nodeimage import store
     from boatyard.sources import programs, versions
 
@@ -78,7 +79,9 @@ async def prefetch(
         await programs.etcd(progress)
         await programs.kubectl(version, progress)
         if node_image:
-            await store.ensure(version, progress)
+            image = await store.ensure(version, progress)
+            if not image.imported:  # A host that builds no node image cannot build this either.
+                await registry.archive(progress)
     print(f"Kubernetes {version}{' and its node image are' if node_image else ' is'} in {paths.cache()}")
 
 

@@ -13,10 +13,11 @@ from boatyard.api.cluster import Cluster
 from boatyard.api.durations import parse_time
 from boatyard.api.stock import Secret
 from boatyard.bootstrap.keys import ssh_public_half
+from boatyard.controllers.apps.ports import Ports
 from boatyard.controllers.cluster.run import ClusterRun
 from boatyard.controllers.engine.events import owned_by
 from boatyard.errors import NeedsPerson
-from boatyard.gateway.protocol import Route, State
+from boatyard.gateway.protocol import Route, SshKeys, State
 from boatyard.kube.client import Conflict
 from boatyard.kube.kinds import SECRET
 from boatyard.kube.kubeconfig import kubeconfig_for
@@ -35,6 +36,9 @@ async def route(run: ClusterRun) -> None:
     else:
         state = State.CLOSED
     wanted = urlsplit(run.status.endpoint or "").port or 0
+    ports = Ports(run)
+    forwards = ports.forwards()
+    keys = run.world.keyring[run.identity] if forwards else None
     port = await run.world.routes.set(
         Route(
             identity=run.identity,
@@ -44,8 +48,11 @@ async def route(run: ClusterRun) -> None:
             address=run.world.routes.address,
             machine_id=run.status.machine_id or "",
             state=state,
+            forwards=forwards,
+            keys=SshKeys(keys.ssh_client, ssh_public_half(keys.ssh_host)) if keys else None,
         )
     )
+    ports.record(run.world.routes.bound[run.identity])
     run.status.endpoint = f"https://{run.world.routes.address}:{port}"
     if wanted and port != wanted:
         message = f"Port {wanted} was taken, so the cluster is now at {port}. Fetch its kubeconfig again."

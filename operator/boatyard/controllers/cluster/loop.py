@@ -6,6 +6,7 @@ from boatyard.api.cluster import Cluster
 from boatyard.api.host import Host
 from boatyard.api.nodeclaim import NodeClaim
 from boatyard.api.stock import Secret
+from boatyard.controllers.apps import contents
 from boatyard.controllers.cluster import (
     autoscale,
     changes,
@@ -72,6 +73,7 @@ async def _converge(run: ClusterRun) -> None:
             repair.remove_stale_nodes,
         ):
             await run.step(step(run))
+    await run.step(contents.keep(run))
 
 
 def wire(world: World) -> Callable[[], None]:
