@@ -1,6 +1,6 @@
 """What each command changes in a Cluster, as merge patches: None removes a field. No I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -28,6 +28,7 @@ class Wishes:
     nodes: int | None
     extra_args: Object
     feature_gates: Object
+    addons: Sequence[str] = ()
     pulls: PullWishes = PullWishes()  # noqa: RUF009 - it is frozen
 
     def spec(self, current: Object) -> Object:
@@ -36,6 +37,7 @@ class Wishes:
             "controlPlane": _resized(current.get("controlPlane", {}), self.sizes),
             "extraArgs": self.extra_args,
             "featureGates": self.feature_gates,
+            "addons": dict.fromkeys(self.addons, True),
         }
         exists = find_pool(current, WORKERS) is not None
         if self.nodes is not None and (exists or self.nodes > 1):

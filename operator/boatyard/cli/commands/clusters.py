@@ -41,6 +41,7 @@ async def start(
     feature_gates: Annotated[
         list[str] | None, Option(metavar="GATE=BOOL,...", help="For every component; GATE- removes one.")
     ] = None,
+    addons: Annotated[list[str] | None, Option(metavar="ADDON,...", help="Add-ons to enable.")] = None,
     driver: DriverName = None,
     keep_context: KeepContext = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print these flags as a manifest, and stop.")] = False,
@@ -56,6 +57,7 @@ async def start(
     if (count := target.namespace) and count.isdecimal() and len(count) <= 2:  # minikube's -n is --nodes
         raise BoatyardError(f"-n names a namespace here. For {count} nodes, write --nodes {count}.")
 
+    from boatyard.cli.commands.addons import checked
     from boatyard.cli.patches import Wishes
 
     wishes = Wishes(
@@ -65,6 +67,7 @@ async def start(
         pulls=pulls.wishes(target),
         extra_args=values.extra_args(extra_config or []),
         feature_gates=values.feature_gates(feature_gates or []),
+        addons=checked(addons) if addons else (),
     )
     if dry_run:
         output.data(defaults.complete(wishes).manifest(target.name, target.namespace), form or Format.YAML)
