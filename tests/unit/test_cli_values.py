@@ -58,6 +58,7 @@ def test_extra_config_values_stay_text():
         ("start --extra-config kubeadm.v=4", "Choose from: apiserver"),
         ("start --extra-config v=4", "COMPONENT.FLAG=VALUE"),
         ("start --feature-gates ImageVolume", "ImageVolume=true"),
+        ("start --addons registry,istio", 'no add-on "istio"'),
         ("start --timeout 5", "has a unit"),
         ("start --driver docker", "Choose from: libvirt, qemu, sim"),
         ("start --driver sim --context office", "standalone mode"),
@@ -74,6 +75,11 @@ def test_bad_input_is_refused_in_one_line_before_anything_starts(boatyard, line,
     code, out, err = boatyard(*line.split())
     assert (code, out, err.count("\n")) == (1, "", 1)
     assert words in err
+
+
+def test_start_enables_add_ons_by_minikubes_names_too(boatyard):
+    _, out, _ = boatyard("start", "--addons", "registry,metallb", "--dry-run", "-o", "json")
+    assert json.loads(out)["spec"] == {"addons": {"registry": True, "load-balancer": True}}
 
 
 def test_a_dry_run_prints_only_what_was_asked_for(boatyard):
