@@ -12,7 +12,6 @@ import platformdirs
 from boatyard import paths
 from boatyard.errors import BoatyardError
 from boatyard.standalone import control
-from boatyard.standalone.processes import SUPERVISOR
 from boatyard_drivers.files import make_private, write_atomically
 
 _INHERITED = re.compile("PATH|BOATYARD_[A-Z_]+|SSL_CERT_(FILE|DIR)|(?i:(https?|no)_proxy)")
@@ -65,7 +64,7 @@ def remove() -> None:
 
 def is_bypassed() -> bool:
     """Whether there is a unit, but Boatyard was started from a terminal, with whose session it would die."""
-    supervisor = control.pids().get(SUPERVISOR)
+    supervisor = control.pids().get("supervisor")
     if not supervisor or not unit_file().exists():
         return False
     return f"/{unit_file().name}" not in Path(f"/proc/{supervisor}/cgroup").read_text()

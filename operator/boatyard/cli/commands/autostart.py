@@ -17,6 +17,7 @@ async def enable() -> None:
     from boatyard.cli import autostart
     from boatyard.standalone import control
 
+    control.require_linux()
     autostart.install()
     with steps() as progress:
         await control.down(progress=progress)  # so that the machines too come back inside the unit

@@ -1,5 +1,6 @@
 """Every check of this host."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -13,6 +14,9 @@ from boatyard.standalone import control, layout
 
 
 async def everything() -> list[Finding]:
+    if platform.system() != "Linux":
+        message = "Clusters run only on Linux. From here, use them through --kubeconfig or --context."
+        return [Finding("system", Level.OK, message), *tools.kubectl({})]
     return [host.virtualisation(), *essentials(), *routes.check(), *tools.kubectl(await _versions())]
 
 
