@@ -1,6 +1,7 @@
 """Faults staged in one real cluster, each named by `logs --problems`. The full disk lingers, so is last."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -82,10 +83,8 @@ def test_a_container_at_its_own_limit_is_told_from_a_node_that_ran_out(cluster):
 
 def test_a_bad_apiserver_flag_is_named(cluster):
     cluster.change(extraArgs={"apiServer": {"no-such-flag": "1"}})
-    eventually(lambda: "unknown flag: --no-such-flag" in problems(cluster, "flags"), 300, every=5)
-    assert "kube-apiserver" in problems(cluster, "flags")
     cluster.reaches("Stalled", "ComponentFailed")
-    assert "--no-such-flag" in problems(cluster, "cluster")
+    assert re.search("kube-apiserver .* unknown flag: --no-such-flag", problems(cluster, "cluster"))
     cluster.change(extraArgs=None).ready()
 
 

@@ -25,6 +25,7 @@ IN_HOME = (
     "kubeconfig",
     "logs",
     "machines",
+    "mounts",
     "routes",
     "standalone",
     "*.lock",

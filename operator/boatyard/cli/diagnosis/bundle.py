@@ -75,7 +75,7 @@ def _shareable(body: Object) -> Object:
 async def _credentials(reader: Reader) -> list[str]:
     """Those that this user may read. A kubeconfig's are encoded, so they are known by their look."""
     secrets: list[Object] = []
-    ours = f"{names.SECRET_LABEL} in (keys,credentials)"
+    ours = f"{names.SECRET_LABEL} in (keys,credentials,proxy)"
     with suppress(*EXPECTED):
         for namespace in (reader.api.namespace, names.SYSTEM_NAMESPACE):
             secrets += await reader.api.client.list(SECRET, namespace, labels=ours)

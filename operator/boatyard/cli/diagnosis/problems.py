@@ -54,6 +54,10 @@ def _in_status(body: Object) -> Iterator[Finding]:
             yield Finding(body["kind"].lower(), _BAD_IF_TRUE[kind], message)
         elif not holds and kind not in (*_BAD_IF_TRUE, *_SUMMARIES):
             yield Finding(body["kind"].lower(), Level.WARNING, f"Not {message}")
+    for addon in body["status"].get("addons", ()):
+        if addon.get("reason") == "Failing":
+            message = f'The add-on "{addon["name"]}" fails. {addon.get("message", "")}'
+            yield Finding("add-ons", Level.FAILURE, sources.plain(message))
     if body["status"].get("observedGeneration") != body["metadata"]["generation"]:
         cure = "If this lasts, check that one is running."
         yield Finding(
