@@ -8,6 +8,7 @@ import pytest
 from boatyard import paths
 from boatyard.kube import kinds
 from boatyard.kube.client import ApiError
+from tests.controller.test_warm_pools import SHAPE, fill, spares
 from tests.rig import eventually
 from tests.sftp_client import client_of
 
@@ -109,6 +110,16 @@ def test_every_node_is_served_while_it_is_in_memory(cluster, team):
         eventually(lambda count=count: served(cluster) == count)
     cluster.delete()
     eventually(lambda: not any((cluster.rig.home / "mounts").iterdir()))
+
+
+def test_a_cluster_with_mounts_takes_a_spare(rig, cluster, team):
+    try:
+        (spare,) = fill(rig, 1)
+        with guest(cluster.apply({**SHAPE, "mounts": [mount(team)]}).ready(machineID=spare)) as files:
+            assert files.listdir("/") == ["file"]
+    finally:
+        rig.delete(kinds.WARM_POOL, "pool")
+    eventually(lambda: not spares(rig))
 
 
 @pytest.mark.parametrize(

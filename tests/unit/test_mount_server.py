@@ -4,16 +4,19 @@ import os
 import random
 import socket
 import stat
+import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
 import pytest
-from paramiko.sftp import CMD_EXTENDED
+from paramiko.sftp import CMD_EXTENDED, CMD_WRITE, int64
 
+from boatyard.bootstrap.files import guest_file
 from boatyard.gateway.sftp import session, wire
 from boatyard.gateway.sftp.handles import Handles
 from boatyard.gateway.sftp.operations import EXTENSIONS, Operations
 from boatyard.gateway.sftp.tree import Tree
+from boatyard_drivers.sockets import listen_unix
 from tests.sftp_client import client_on
 
 
@@ -186,6 +189,44 @@ def test_no_file_can_be_given_the_host_users_privileges(shared):
     assert modes == [0o755, 0o755, 0o2775]
 
 
+def test_a_handle_outlives_its_connection_but_not_its_file_or_its_right_to_write(shared):
+    def write(handle, writable=True):
+        with serving(shared, writable) as client:
+            client._request(CMD_WRITE, handle, int64(0), b"later")
+
+    with serving(shared) as client:
+        kept, replaced = (client.open(name, "r+") for name in ("/file", "/dir/file"))
+    (shared / "new").touch()
+    (shared / "new").replace(shared / "dir/file")
+    with pytest.raises(PermissionError):
+        write(kept.handle, writable=False)
+    write(kept.handle)
+    assert (shared / "file").read_text() == "laterd/file"
+    with pytest.raises(OSError, match="Stale"):
+        write(replaced.handle)
+
+
+def test_the_relay_repeats_only_what_a_lost_connection_left_unanswered(tmp_path):
+    def packet(number, size=0):
+        return wire.string(b"\x07" + number.to_bytes(4) + bytes(size))
+
+    def take(stream, expected):
+        assert stream.recv(len(expected), socket.MSG_WAITALL) == expected
+
+    sshfs, far = socket.socketpair()
+    relay = ["perl", "-e", guest_file("mount-relay.pl"), "./host"]
+    with far, subprocess.Popen(relay, cwd=tmp_path, stdin=far, stdout=far), sshfs:
+        sshfs.sendall(packet(1) + packet(2, 100_000) + packet(3))
+        with listen_unix(tmp_path / "host") as listener:
+            with listener.accept()[0] as first:
+                take(first, packet(1) + packet(2, 100_000) + packet(3))
+                first.sendall(packet(1, 1) + packet(2, 2)[:-1])
+            with listener.accept()[0] as second:
+                take(second, packet(2, 100_000) + packet(3))
+                second.sendall(packet(2, 2) + packet(3, 3))
+                take(sshfs, packet(1, 1) + packet(2, 2) + packet(3, 3))
+
+
 def test_a_pipe_is_not_opened(shared):
     os.mkfifo(shared / "pipe")
     with serving(shared) as client, pytest.raises(PermissionError):
@@ -195,7 +236,15 @@ def test_a_pipe_is_not_opened(shared):
 def test_nonsense_gets_an_answer_and_leaves_nothing_open(shared):
     operations, dice = Operations(tree_of(shared), handles := Handles(), writable=True), random.Random(0)
     before, descriptors = snapshot(shared.parent / "outside"), len(os.listdir("/proc/self/fd"))  # noqa: PTH208
-    texts = (b"/file", b"/dir", b"", b"0", b"1", b"../outside/file", b"a\0b", b"\xff" * 300)
+    texts = (
+        b"/file",
+        b"/dir",
+        b"",
+        wire.string(b"") + (3).to_bytes(4) + bytes(8) + wire.string(b"/file"),
+        b"../outside/file",
+        b"a\0b",
+        b"\xff" * 300,
+    )
     words = [*map(wire.string, texts), *(number.to_bytes(4) for number in (0, 1, 3, 4, 8, 27)), b"\xff" * 8]
     kinds = set()
     for _ in range(5000):

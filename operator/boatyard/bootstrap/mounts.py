@@ -12,7 +12,11 @@ _TEMPLATE = "boatyard-mount@.service"
 
 async def set_mounts(shell: Shell, mounts: Sequence[Mount]) -> None:
     script = guest_file("mounts.sh")
-    files: Files = {"/etc/boatyard/mounts.sh": script, f"{_UNITS}/{_TEMPLATE}": guest_file(_TEMPLATE)}
+    files: Files = {
+        "/etc/boatyard/mounts.sh": script,
+        "/etc/boatyard/mount-relay.pl": guest_file("mount-relay.pl"),
+        f"{_UNITS}/{_TEMPLATE}": guest_file(_TEMPLATE),
+    }
     for mount in mounts:
         access = "ro" if mount.read_only else "rw"
         files[f"/etc/boatyard/mounts/{mount.name}"] = f"{mount.guest_path}\n{mount.guest_socket}\n{access}\n"

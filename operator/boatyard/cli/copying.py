@@ -19,7 +19,7 @@ from boatyard.errors import BoatyardError
 
 _ON_NODE = re.compile(r"([a-z0-9-]*):(.*)", re.DOTALL)
 _PLACE = 'to=$1; [[ $to != */ && ! -d $to ]] || to=$to/$2; mkdir -p -- "$(dirname -- "$to")"'
-_RECEIVE_FILE = f'{_PLACE}; cat >"$to"; chmod "$3" -- "$to"'
+_RECEIVE_FILE = f'{_PLACE}; [[ -e $to ]] || install -m "$3" -- /dev/null "$to"; cat >"$to"'
 _RECEIVE_DIRECTORY = (
     f'{_PLACE}; mkdir -p -- "$to"; cd -- "$to"; tar --extract --no-same-owner --no-overwrite-dir'
 )

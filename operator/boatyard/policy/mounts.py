@@ -24,5 +24,5 @@ def refusal(mount: Mount, namespace: str, host: str, roots: Sequence[MountRoot])
     offer = f"only {', '.join(own)}" if own else "no directory"
     return (
         f'The Host "{host}" offers the namespace {namespace} {offer}. '
-        "Remove the mount, or have its directory added to the Host's mountRoots."
+        "To mount this one, have it added to the Host's mountRoots."
     )

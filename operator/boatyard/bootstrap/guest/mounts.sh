@@ -1,4 +1,4 @@
-# Host directories. Each is an sshfs mount that outlives its connections, so that pods keep it through sleep.
+# Host directories. Each is an sshfs mount that outlives its connections, so pods keep it through sleep.
 # The file $mounts/NAME has three lines: the directory, the socket that leads to the host, and ro or rw.
 set -euo pipefail
 shopt -s nullglob
@@ -7,7 +7,7 @@ enabled=/etc/systemd/system/multi-user.target.wants
 
 recall() { { IFS= read -r directory && read -r socket && read -r access; } <"$mounts/$1"; }
 
-# Makes the named ones the only mounts. Their files, this script and its unit are in the tar on stdin.
+# Makes the named ones the only mounts. All that they need is in the tar on stdin.
 apply() {
   local file name
   local -A had=()
@@ -43,20 +43,13 @@ start() {
   # Without default_permissions any user may do what the host allows, which is what a non-root pod needs.
   # An edit on the host shows once the kernel's cache and sshfs's have both expired.
   exec sshfs host:/ "$directory" -o "$access,allow_other,reconnect,delay_connect,no_contain_symlinks" \
-    -o "ssh_command=bash /etc/boatyard/mounts.sh relay $1,fsname=boatyard,max_read=65536,max_write=65536" \
+    -o "ssh_command=perl /etc/boatyard/mount-relay.pl $socket,fsname=boatyard,max_read=65536,max_write=65536" \
     -o attr_timeout=1,entry_timeout=1,dcache_timeout=1
 }
 
 stop() {
   recall "$1"
   umount --lazy --no-canonicalize "$directory" 2>/dev/null || true
-}
-
-# sshfs runs this for each connection. Whoever uses the mount waits meanwhile, as just after a wake.
-# With -t 0 sshfs hears at once of a connection's end, and sends no request into it.
-relay() {
-  recall "$1"
-  exec socat -t 0 -b 131072 STDIO "UNIX-CONNECT:$socket,retry=300,interval=0.1"
 }
 
 [[ -z ${BASH_SOURCE-} ]] || "$@"

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from boatyard.cli import output
 from boatyard.cli.options import Output, Patience, Target
+from boatyard.cli.progress import note
 from boatyard.errors import BoatyardError
 
 
@@ -50,6 +51,8 @@ async def mount(
         done = await mounting.add(
             api, target.name, entry | ({"readOnly": True} if read_only else {}), patience
         )
+    if Path.home().resolve().is_relative_to(directory):
+        note("Warning: this gives the cluster all of your home, with your SSH keys and kubeconfig.")
     access = "read-only " * read_only
     print(f"{directory} {'is' if done else 'will be'} mounted {access}at {entry['guestPath']} on every node.")
 

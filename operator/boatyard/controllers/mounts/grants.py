@@ -16,7 +16,7 @@ def elsewhere(host: str) -> str:
 def refusal(world: World, cluster: Cluster, mount: Mount) -> str | None:
     host = cluster.status.host or ""
     if not world.drivers[host].driver.capabilities.local:
-        return f"{elsewhere(host)} Remove the mount, and use `boatyard cp`."
+        return f"{elsewhere(host)} Use `boatyard cp` in place of a mount."
     offered = world.drivers.host(host).spec.mount_roots or ()
     return policy.refusal(mount, cluster.metadata.namespace or "", host, offered)
 
@@ -36,7 +36,6 @@ def wanted(world: World, cluster: Cluster) -> dict[str, tuple[NodeClaim, Mount]]
     return {
         digest(claim.spec.machine_id, mount.body()): (claim, mount)
         for claim in world.claims_of(cluster)
-        # A paused guest keeps its connections, and so its open files.
         if claim.spec.power is not Power.STOPPED and claim.status.power in (Power.RUNNING, Power.PAUSED)
         for mount in mounts
     }

@@ -76,7 +76,7 @@ def wire(world: World) -> Callable[[], None]:
                 world.claim_loop.wake(claim.key)
 
     def cluster_changed(cluster: Cluster, old: Cluster | None, new: Cluster | None) -> None:
-        wake(cluster.status.identity, old and old.status.identity)
+        wake(cluster.status.identity, old.status.identity if old else None)
         if old and new and old.spec.mounts != new.spec.mounts:
             wake_guests([new])
 

@@ -14,6 +14,7 @@ SOCKET = "files.sock"
 _ATTACHED = "attached"
 _OPTIONS = (
     "ProxyCommand=-",  # Standard input and output are the connection.
+    "Ciphers=aes128-gcm@openssh.com",  # The quickest for a guest.
     "IdentityFile=key",
     "IdentitiesOnly=yes",
     "IdentityAgent=none",
@@ -28,17 +29,8 @@ _OPTIONS = (
     "ServerAliveInterval=30",
     "ServerAliveCountMax=1000000",
 )
-# sshd will not replace a socket, hence the rename. A guest that was saved before it heard of its last
-# connection's end still has that session, and finds out when the session's command is killed.
-_ATTACH = f"""
-exec >&2
-mv --force "$2" "$1" || exit
-{{ read -r old <"$1.pid" && [[ $(</proc/$old/comm)$(</proc/$old/cgroup) == "sleep$(</proc/$$/cgroup)" ]] &&
-  kill "$old"; }} 2>/dev/null
-echo $$ >"$1.pid"
-echo {_ATTACHED}
-exec setpriv --pdeathsig KILL sleep infinity
-"""
+# sshd will not replace a socket, hence the rename. The command lasts as long as the connection.
+_ATTACH = f'mv --force "$2" "$1" && echo {_ATTACHED} >&2 && exec setpriv --pdeathsig KILL sleep infinity'
 
 
 async def hold(stream: socket.socket, share: Share, folder: Path, attached: Callable[[], None]) -> str:
@@ -48,7 +40,7 @@ async def hold(stream: socket.socket, share: Share, folder: Path, attached: Call
     fresh = f"{share.guest_socket}.{secrets.token_hex(4)}"
     command = (
         *("ssh", "-F", "none", "-nT", *(f"-o{option}" for option in _OPTIONS)),
-        *("-R", f"{fresh}:./{SOCKET}", "root@guest", f"set -- {share.guest_socket} {fresh}{_ATTACH}"),
+        *("-R", f"{fresh}:./{SOCKET}", "root@guest", f"set -- {share.guest_socket} {fresh}; {_ATTACH}"),
     )
     async with child(
         *command, cwd=folder, stdin=stream, stdout=stream, stderr=asyncio.subprocess.PIPE

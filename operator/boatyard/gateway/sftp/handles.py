@@ -1,12 +1,13 @@
 """The files and directories that one client has open."""
 
 import errno
-import itertools
 import os
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 
 MOST = 8192
+LONGEST = 4200
+"""A handle holds a path. Without a limit, a client could fill the host's memory with them."""
 
 Entry = tuple[bytes, os.stat_result]
 
@@ -14,15 +15,15 @@ Entry = tuple[bytes, os.stat_result]
 class Handles:
     def __init__(self) -> None:
         self._open: dict[bytes, tuple[int, Generator[Entry]]] = {}
-        self._numbers = itertools.count()
 
-    def add(self, descriptor: int) -> bytes:
-        if len(self._open) >= MOST:
+    def __contains__(self, handle: bytes) -> bool:
+        return handle in self._open
+
+    def add(self, handle: bytes, descriptor: int) -> None:
+        if len(self._open) >= MOST or len(handle) > LONGEST:
             os.close(descriptor)
             raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
-        handle = b"%d" % next(self._numbers)
         self._open[handle] = descriptor, _entries(descriptor)
-        return handle
 
     def descriptor(self, handle: bytes) -> int:
         return self._open[handle][0]
@@ -31,9 +32,11 @@ class Handles:
         return self._open[handle][1]
 
     def close(self, handle: bytes) -> None:
-        descriptor, entries = self._open.pop(handle)
-        entries.close()
-        os.close(descriptor)
+        """One from an earlier connection is closed already."""
+        if handle in self._open:
+            descriptor, entries = self._open.pop(handle)
+            entries.close()
+            os.close(descriptor)
 
     def close_all(self) -> None:
         for handle in list(self._open):

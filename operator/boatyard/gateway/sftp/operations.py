@@ -3,6 +3,7 @@
 # pathlib cannot work on descriptors.
 # ruff: noqa: PTH101, PTH112, PTH116
 
+import errno
 import itertools
 import os
 import stat
@@ -67,13 +68,30 @@ class Operations:
             return wire.status(wire.BAD_MESSAGE)
 
     def _file(self, request: Request) -> int:
-        return self._handles.descriptor(request.string())
+        """One that was opened before a sleep is opened again, if it is still the file that it was."""
+        handle = request.string()
+        if handle not in self._handles:
+            parts = Request(handle)
+            _, asked, inode, path = parts.string(), parts.number(), parts.number(8), parts.string()
+            descriptor = self._descriptor(path, asked & (_READ | _WRITE | _APPEND), None)
+            if os.fstat(descriptor).st_ino != inode:
+                os.close(descriptor)
+                raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
+            self._handles.add(handle, descriptor)
+        return self._handles.descriptor(handle)
 
-    def _handle(self, descriptor: int) -> Reply:
-        return wire.HANDLE, wire.string(self._handles.add(descriptor))
+    def _handle(self, descriptor: int, recipe: bytes = b"") -> Reply:
+        handle = wire.string(os.urandom(8)) + recipe
+        self._handles.add(handle, descriptor)
+        return wire.HANDLE, wire.string(handle)
 
     def _open(self, request: Request) -> Reply:
         path, asked, mode = request.string(), request.number(), request.changes().mode
+        descriptor = self._descriptor(path, asked, mode)
+        inode = os.fstat(descriptor).st_ino
+        return self._handle(descriptor, asked.to_bytes(4) + inode.to_bytes(8) + wire.string(path))
+
+    def _descriptor(self, path: bytes, asked: int, mode: int | None) -> int:
         if asked != _READ and not self._writable:
             deny()
         flags = (os.O_RDWR if asked & _READ else os.O_WRONLY) if asked & _WRITE else os.O_RDONLY
@@ -82,7 +100,7 @@ class Operations:
             try:
                 with self._tree.place(path) as (directory, name):
                     flags_if_new = flags | os.O_CREAT | os.O_EXCL  # O_EXCL follows no link.
-                    return self._handle(os.open(name, flags_if_new, _plain(mode, 0o644), dir_fd=directory))
+                    return os.open(name, flags_if_new, _plain(mode, 0o644), dir_fd=directory)
             except FileExistsError:
                 if asked & _EXCLUSIVE:
                     raise
@@ -90,7 +108,7 @@ class Operations:
             # The kernel would do this by itself, unless the server is root.
             if asked & _WRITE and (old := os.stat(file).st_mode) & _RAISES_PRIVILEGE:
                 _apply(file, Changes(None, old, None))
-            return self._handle(os.open(file, flags))
+            return os.open(file, flags)
 
     def _read(self, request: Request) -> Reply:
         file, offset, size = self._file(request), request.number(8), request.number()
