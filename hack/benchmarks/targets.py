@@ -53,6 +53,7 @@ TARGETS = {
     "leaks": [AtMost("after_grace.worst", 5)],
     "quota": [AtMost("median_ms", 250)],
     "images": [AtMost(f"{size}.transfer", 1.5, f"{size}.ssh") for size in ("10mb", "1gb")],
+    "mounts": [],
     "chaos": [],
     "dashboard": [],
 }
