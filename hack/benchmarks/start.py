@@ -19,7 +19,9 @@ from hack.benchmarks.baseline import Baseline
 from tests.e2e.real import PATIENCE, RealCluster, real_rig, virtual_machines
 from tests.rig import eventually
 
-PARTS = "baseline,cold,idle,wake,reboot,worker,spare"
+PARTS = "baseline,cold,idle,memory,wake,reboot,worker,spare"
+FREED_BYTES = 400 << 20
+RETURN_SECONDS = 20
 EXAMPLE = paths.shipped("manifests") / "examples/cluster.yaml"
 say = partial(print, file=sys.stderr, flush=True)
 
@@ -41,6 +43,15 @@ def measure(runs=3, only=PARTS):
         part: {name: round(statistics.median(values), 2) for name, values in figures.items()}
         for part, figures in samples.items()
     }
+
+
+def _memory_returned(cluster, process):
+    """The share of memory that a guest has used and freed, which the host has back soon afterwards."""
+    cluster.ssh(f"head -c {FREED_BYTES} /dev/zero >/dev/shm/ballast")
+    full = process.memory_info().rss
+    cluster.ssh("rm /dev/shm/ballast")
+    time.sleep(RETURN_SECONDS)
+    return (full - process.memory_info().rss) / FREED_BYTES
 
 
 def _one_run(directory, image, parts):
@@ -72,6 +83,8 @@ def _one_run(directory, image, parts):
             yield "cold", comes_up(timed("apply", "-f", EXAMPLE))
             if "idle" in parts:
                 yield "cold", {"idle_cpu": rig.call(probe.idle_cpu(*virtual_machines(rig)))}
+            if "memory" in parts:
+                yield "cold", {"memory_returned": _memory_returned(cluster, *virtual_machines(rig))}
             if "wake" in parts:
                 began = power("Stopped")
                 eventually(lambda: cluster.status["phase"] == "Stopped", PATIENCE)

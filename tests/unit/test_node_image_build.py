@@ -67,7 +67,8 @@ def test_every_container_image_is_named_whole_and_holds_its_entrypoint(members):
         assert first["annotations"]["io.containerd.image.name"] == reference
         manifest = json.loads(blob(first))
         files = {f"/{path}" for layer in manifest["layers"] for path in read_tar(blob(layer))}
-        assert json.loads(blob(manifest["config"]))["config"]["Entrypoint"][0] in files
+        config = json.loads(blob(manifest["config"]))["config"]
+        assert [*config["Entrypoint"], *config["Cmd"]][0] in files
         assert ("/nft" in files) == (name == "kube-proxy")
 
 

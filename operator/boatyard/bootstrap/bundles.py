@@ -16,7 +16,7 @@ PUBLISHED = "/etc/boatyard/published.json"
 
 def identity(keys: ClusterKeys, node: NodePlan) -> Files:
     """Unpacked at the first install, and when certificates are renewed."""
-    files = certificates.node_files(keys, node)
+    files = certificates.node_files(keys, node) | certificates.kubelet_client_files(keys, node)
     return files if node.index else files | certificates.control_plane_files(keys, node)
 
 
@@ -55,6 +55,13 @@ def fingerprint(node: NodePlan, version: str) -> str:
         flags = {key: flags.get(key, {}) for key in (components.KUBELET.key, components.KUBE_PROXY.key)}
     asked = [version, flags, dict(node.settings.feature_gates), sorted(node.settings.host_ports)]
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+
+
+def has_stock_roles(node: NodePlan) -> bool:
+    """Whether the API server would make, and store as they are, the roles that the image has ready."""
+    flags = node.settings.extra_args
+    changed = flags.get(components.API_SERVER.key) or flags.get(components.ETCD.key)
+    return not (node.index or changed or node.settings.feature_gates)
 
 
 def health_checks(node: NodePlan, *more: components.Component) -> list[str]:

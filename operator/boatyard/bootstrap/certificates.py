@@ -64,7 +64,6 @@ def control_plane_files(keys: ClusterKeys, node: NodePlan) -> Files:
         f"{PKI}/sa.pub": pki.public_half(keys.service_account),
         **_kubeconfig(keys, "admin", "kubernetes-admin", admins),
         **_kubeconfig(keys, "super-admin", "kubernetes-super-admin", ["system:masters"]),
-        **kubelet_client_files(keys, node),
     }
     for name, pair in pairs.items():
         files |= _pair(f"{PKI}/{name}", pair)

@@ -10,6 +10,10 @@ from boatyard_drivers.protocol import API_PORT
 
 ETCD_URL = f"https://{network.CONTROL_PLANE}:2379"
 ETCD_PEER_URL = f"https://{network.CONTROL_PLANE}:2380"
+ETCD_DATA = "/var/lib/etcd"
+ETCD_SOCKET = f"unix://{ETCD_DATA}/client.sock"
+"""In a directory that only root can enter. Over TLS, the API server would start with 130 handshakes."""
+ETCD_CLIENT_URLS = f"https://127.0.0.1:2379,{ETCD_URL}"
 GO_RUNTIME = {"GOGC": "400", "GOMAXPROCS": "1"}
 """Fewer collections, and no threads spinning in search of work: both are dear under emulation."""
 
@@ -68,10 +72,10 @@ ETCD = Component(
         "advertise-client-urls": ETCD_URL,
         "cert-file": f"{PKI}/etcd/server.crt",
         "client-cert-auth": "true",
-        "data-dir": "/var/lib/etcd",
+        "data-dir": ETCD_DATA,
         "initial-advertise-peer-urls": ETCD_PEER_URL,
         "key-file": f"{PKI}/etcd/server.key",
-        "listen-client-urls": f"https://127.0.0.1:2379,{ETCD_URL}",
+        "listen-client-urls": ETCD_CLIENT_URLS,
         "listen-metrics-urls": "http://127.0.0.1:2381",
         "listen-peer-urls": ETCD_PEER_URL,
         "peer-cert-file": f"{PKI}/etcd/peer.crt",
@@ -81,7 +85,10 @@ ETCD = Component(
         "snapshot-count": "10000",
         "trusted-ca-file": f"{PKI}/etcd/ca.crt",
     },
-    tuning={"log-level": "error"},  # under emulation it would warn of nearly every request as slow
+    tuning={
+        "listen-client-urls": f"{ETCD_CLIENT_URLS},{ETCD_SOCKET}",
+        "log-level": "error",  # under emulation it would warn of nearly every request as slow
+    },
 )
 API_SERVER = Component(
     program="kube-apiserver",
@@ -116,6 +123,7 @@ API_SERVER = Component(
         "tls-cert-file": f"{PKI}/apiserver.crt",
         "tls-private-key-file": f"{PKI}/apiserver.key",
     },
+    tuning={"etcd-servers": ETCD_SOCKET, "etcd-cafile": "", "etcd-certfile": "", "etcd-keyfile": ""},
     environment=GO_RUNTIME | {"GOGC": "250"},
 )
 CONTROLLER_MANAGER = Component(

@@ -11,8 +11,8 @@ from boatyard import pki
 from boatyard.api.mounts import Mount
 from boatyard.bootstrap import (
     bundles,
-    certificates,
     components,
+    first_pods,
     images,
     network,
     nodes,
@@ -23,7 +23,7 @@ from boatyard.bootstrap import (
 from boatyard.bootstrap.admin import admin_client, until_ready
 from boatyard.bootstrap.boots import Boots
 from boatyard.bootstrap.changes import change, is_settled
-from boatyard.bootstrap.files import Files, archive
+from boatyard.bootstrap.files import archive
 from boatyard.bootstrap.keys import ClusterKeys, ssh_public_half
 from boatyard.bootstrap.mounts import set_mounts
 from boatyard.bootstrap.protocol import Guest, NodePlan, Peer, Progress, PullSettings
@@ -32,6 +32,7 @@ from boatyard.bootstrap.ssh import Shell, log_in
 from boatyard.bootstrap.together import together
 from boatyard.errors import NeedsPerson
 from boatyard.kube.client import Client
+from boatyard.kube.kinds import Object
 from boatyard.nodeimage import store
 
 CLOCK_TOLERANCE_SECONDS = 1
@@ -56,40 +57,34 @@ class KubeadmBootstrapper:
 
     async def install(self, node: NodePlan, peers: Sequence[Peer], progress: Progress) -> None:
         progress("Booting the machine")
-        async with self._log_in(node) as shell, self._client() as client:
-            image = json.loads(await call(shell, "describe"))
-            checks = bundles.health_checks(node, components.KUBE_PROXY)
-
-            async def start(more: Files) -> None:
+        async with self._client() as client:
+            if node.index:
+                await until_ready(client)
+                await nodes.register(client, node)
+            async with self._log_in(node) as shell:
+                image = json.loads(await call(shell, "describe"))
+                progress("Joining the cluster" if node.index else "Starting the control plane")
                 groups = {
                     "identity": bundles.identity(self._keys, node),
-                    "fixed": bundles.fixed(self._keys, node, peers) | more,
+                    "fixed": bundles.fixed(self._keys, node, peers),
                     "settings": bundles.settings(self._keys, node, image),
                 }
                 fingerprint = bundles.fingerprint(node, image["kubernetesVersion"])
-                await call(shell, "install_node", fingerprint, stdin=archive(groups))
+                roles = "stock" if bundles.has_stock_roles(node) else "own"
+                await call(shell, "install_node", fingerprint, roles, stdin=archive(groups))
+                healthy = call(shell, "await_health", *bundles.health_checks(node, components.KUBE_PROXY))
+                await (
+                    healthy if node.index else together(self._furnish(client, node, image, progress), healthy)
+                )
 
-            async def furnish() -> None:
-                initial = published.initial_objects(self._keys, image)
-                current = published.settings_objects(self._keys, node.settings, image)
-                await until_ready(client)
-                progress("Starting the network and DNS")
-                await nodes.register(client, node, image["architecture"])
-                await published.publish(client, create=initial, apply=current)
-
-            if node.index == 0:
-                progress("Starting the control plane")
-                await start({})
-                await together(furnish(), call(shell, "await_health", *checks))
-                return
-            progress("Joining the cluster")
-            await until_ready(client)
-            await nodes.register(client, node, image["architecture"])
-            async with tokens.join_token(client) as token:
-                kubeconfig = certificates.kubeconfig_with(self._keys, {"token": token})
-                await start({"/etc/kubernetes/bootstrap-kubelet.conf": kubeconfig})
-                await call(shell, "await_health", *checks)
-                await call(shell, "joined")
+    async def _furnish(self, client: Client, node: NodePlan, image: Object, progress: Progress) -> None:
+        initial = published.initial_objects(self._keys, image)
+        current = published.settings_objects(self._keys, node.settings, image)
+        await until_ready(client)
+        progress("Starting the network and DNS")
+        await nodes.register(client, node)
+        await first_pods.start(client, node.name, [*current, *initial])
+        await published.publish(client, create=initial, apply=current)
 
     async def resume(self, node: NodePlan, clock_moved: int | None = None) -> None:
         if clock_moved is None:
@@ -119,7 +114,7 @@ class KubeadmBootstrapper:
 
     async def renew_certificates(self, node: NodePlan) -> datetime:
         expiry = datetime.now(UTC).replace(microsecond=0) + pki.LIFETIME
-        files = bundles.identity(self._keys, node) | certificates.kubelet_client_files(self._keys, node)
+        files = bundles.identity(self._keys, node)
         async with self._log_in(node) as shell:
             await call(shell, "renew_certificates", stdin=archive({"identity": files}))
             await call(shell, "await_health", *bundles.health_checks(node))

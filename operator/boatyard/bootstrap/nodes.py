@@ -8,17 +8,18 @@ from boatyard.bootstrap import kubelet, network
 from boatyard.bootstrap.protocol import NodePlan
 from boatyard.kube.client import Client, Conflict
 from boatyard.kube.kinds import NODE, Object
+from boatyard.nodeimage.archives import ARCHITECTURE
 
 OWNED_LABELS = "boatyard.dev/labels"
 """An annotation that lists the labels which Boatyard set, so that it removes no others."""
 
 
-async def register(client: Client, node: NodePlan, architecture: str) -> None:
+async def register(client: Client, node: NodePlan) -> None:
     """Gives the Node what the kubelet and kubeadm would, and the labels that a kubelet may not set."""
     labels = {
         "kubernetes.io/hostname": node.name,
         "kubernetes.io/os": "linux",
-        "kubernetes.io/arch": architecture,
+        "kubernetes.io/arch": ARCHITECTURE,
         **({} if node.index else {"node-role.kubernetes.io/control-plane": ""}),
         **node.labels,
     }
@@ -38,7 +39,10 @@ async def register(client: Client, node: NodePlan, architecture: str) -> None:
             await relabel(client, node.name, node.labels, node.taints, ())
             return
         await client.delete(NODE, node.name, uid=present["metadata"]["uid"])  # a replaced machine's
-    await client.create({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec})
+    # Without this condition, a kubelet reports that it is ready only at its next ten-second tick.
+    starting = {"type": "Ready", "status": "False", "reason": "KubeletNotReady", "message": "It is starting."}
+    body = {"metadata": metadata, "spec": spec, "status": {"conditions": [starting]}}
+    await client.create({"apiVersion": "v1", "kind": "Node", **body})
 
 
 @tenacity.retry(

@@ -12,7 +12,7 @@ from boatyard.bootstrap.components import Component
 from boatyard.bootstrap.files import to_yaml
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.bootstrap.protocol import Settings
-from boatyard.bootstrap.static_pods import DATA, MOUNTS
+from boatyard.bootstrap.static_pods import BEYOND_KUBEADM, MOUNTS
 from boatyard.bootstrap.together import together
 from boatyard.kube.client import Client, Conflict
 from boatyard.kube.kinds import Object
@@ -31,6 +31,7 @@ def initial_objects(keys: ClusterKeys, image: Object) -> list[Object]:
         *_addon("kubeadm", image),
         *_addon("volumes", image),
         _config_map("cluster-info", {"kubeconfig": to_yaml(info)}, "kube-public"),
+        _config_map("kube-root-ca.crt", {"ca.crt": keys.ca.certificate}),
         _config_map("kubelet-config", {"kubelet": to_yaml(kubelet.CONFIGURATION)}),
     ]
 
@@ -59,11 +60,12 @@ def cluster_configuration(keys: ClusterKeys, settings: Settings, image: Object) 
             "extraArgs": [{"name": name, "value": components.literal(value)} for name, value in flags],
             "extraEnvs": component.variables(),
         }
-        if path := MOUNTS[component.program].get("serving"):
-            extra["extraVolumes"] = [
-                {"name": "serving", "hostPath": path, "mountPath": path, "readOnly": True}
-            ]
-        return extra
+        volumes = [
+            {"name": name, "hostPath": path, "mountPath": path, "readOnly": True}
+            for name, path in MOUNTS[component.program].items()
+            if name in BEYOND_KUBEADM
+        ]
+        return extra | {"extraVolumes": volumes} if volumes else extra
 
     etcd_tag = image["images"]["etcd"].rpartition(":")[2]
     return {
@@ -80,7 +82,9 @@ def cluster_configuration(keys: ClusterKeys, settings: Settings, image: Object) 
             "podSubnet": str(network.PODS),
             "serviceSubnet": str(network.SERVICES),
         },
-        "etcd": {"local": described(components.ETCD) | {"dataDir": DATA, "imageTag": etcd_tag}},
+        "etcd": {
+            "local": described(components.ETCD) | {"dataDir": components.ETCD_DATA, "imageTag": etcd_tag}
+        },
         "apiServer": described(components.API_SERVER)
         | {"certSANs": [keys.identity, "localhost", "127.0.0.1"]},
         "controllerManager": described(components.CONTROLLER_MANAGER),

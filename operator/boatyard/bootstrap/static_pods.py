@@ -5,16 +5,15 @@ from urllib.parse import SplitResult, urlsplit
 
 from boatyard.bootstrap import components, network
 from boatyard.bootstrap.certificates import PKI, SERVING
-from boatyard.bootstrap.components import Component
+from boatyard.bootstrap.components import ETCD_DATA, Component
 from boatyard.bootstrap.files import Files, to_yaml
 from boatyard.bootstrap.protocol import NodePlan
 from boatyard.kube.kinds import Object
 
-DATA = "/var/lib/etcd"
 SYSTEM_CAS = "/etc/ssl/certs"
 MOUNTS = {
-    "etcd": {"etcd-data": DATA, "etcd-certs": f"{PKI}/etcd"},
-    "kube-apiserver": {"k8s-certs": PKI, "ca-certs": SYSTEM_CAS},
+    "etcd": {"etcd-data": ETCD_DATA, "etcd-certs": f"{PKI}/etcd"},
+    "kube-apiserver": {"k8s-certs": PKI, "ca-certs": SYSTEM_CAS, "etcd-socket": ETCD_DATA},
     "kube-controller-manager": {
         "k8s-certs": PKI,
         "ca-certs": SYSTEM_CAS,
@@ -26,6 +25,7 @@ MOUNTS = {
         "serving": f"{SERVING}/kube-scheduler",
     },
 }
+BEYOND_KUBEADM = ("serving", "etcd-socket")
 REQUESTS = {
     "etcd": {"cpu": "100m", "memory": "100Mi"},
     "kube-apiserver": {"cpu": "250m"},
@@ -59,7 +59,7 @@ def _pod(component: Component, node: NodePlan, image: str) -> Object:
         "resources": {"requests": REQUESTS[name]},
         "livenessProbe": _probe(urlsplit(component.health.replace("readyz", "livez"))),
         "volumeMounts": [
-            {"name": volume, "mountPath": path, "readOnly": path != DATA}
+            {"name": volume, "mountPath": path, "readOnly": volume != "etcd-data"}
             for volume, path in MOUNTS[name].items()
         ],
     }

@@ -5,7 +5,10 @@ set -eu
 linear=/proc/sys/net/ipv4/tcp_syn_linear_timeouts
 [[ -e $linear ]] || linear=/dev/null # a container may have a kernel before 6.5
 usual=$(<$linear)
-trap 'nft delete table ip boatyard-gate || true; echo "$usual" >$linear; release_held' EXIT
+trap 'nft delete table ip boatyard-gate || true; echo "$usual" >$linear; release_held; give_way 0' EXIT
+
+# While the API server loads, the kubelet and containerd get only the CPU time that it and etcd leave.
+give_way() { echo "$1" 2>/dev/null >/sys/fs/cgroup/system.slice/cpu.idle || true; }
 
 # At the first start, etcd and the API server have the CPUs to themselves until it listens.
 release_held() {
@@ -18,11 +21,8 @@ release_held() {
 # A first run spends seconds reading the program and, under emulation, translating it. An idle CPU can do
 # that ahead of time, since a container runs the same pages of the same file.
 rehearse() {
-  local name
-  for name; do
-    set -- /var/lib/containerd/*.overlayfs/snapshots/*/fs/usr/local/bin/"$name"
-    "$1" --version &>/dev/null || true
-  done
+  set -- /var/lib/containerd/*.overlayfs/snapshots/*/fs/usr/local/bin/kube-apiserver
+  "$1" --version &>/dev/null || true
 }
 
 listens() { { : </dev/tcp/127.0.0.1/6443; } 2>/dev/null; }
@@ -51,10 +51,14 @@ table ip boatyard-gate {
   }
 }
 END
-rehearse kube-apiserver &
+rehearse &
 until listens || ((SECONDS > 120)); do sleep 1; done
+give_way 1
 release_held
-rehearse kube-proxy coredns &
-curl --silent --fail --output /dev/null --cacert /etc/kubernetes/pki/ca.crt \
-  --retry 180 --retry-delay 1 --retry-all-errors --max-time 60 --retry-max-time 180 \
-  https://127.0.0.1:6443/readyz
+ask() {
+  curl --silent --output /dev/null --cacert /etc/kubernetes/pki/ca.crt "$@" \
+    --retry 180 --retry-delay 1 --retry-all-errors --max-time 60 --retry-max-time 180
+}
+ask https://127.0.0.1:6443/livez/ping
+give_way 0
+ask --fail https://127.0.0.1:6443/readyz

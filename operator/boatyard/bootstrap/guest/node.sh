@@ -4,6 +4,7 @@ previous=$state/previous
 manifests=/etc/kubernetes/manifests
 applied=/etc/boatyard/applied
 started=/run/boatyard-started
+stock_roles=/opt/kubernetes/stock-roles
 pod_logs=/var/log/pods
 kubelet_group=/sys/fs/cgroup/system.slice/kubelet.service
 refused=3 # the exit status for a component that will not run as it is configured
@@ -20,6 +21,8 @@ resume() {
 
 describe() {
   ((${HOST_TIME%.*} - EPOCHSECONDS < 2)) || resume >/dev/null
+  # A first run is slow, and this one overlaps with the rest of the boot.
+  if [[ ! -e $state/installed ]]; then kubelet --version &>/dev/null & fi
   echo "$(</etc/boatyard/image.json)"
 }
 
@@ -39,13 +42,13 @@ install_node() {
   if [[ -e $state/installed ]]; then
     unpack fixed
     apply_peers
-    # A kubelet that has not joined yet must read the new token.
-    if [[ $(<$applied) == "$1" && -e /var/lib/kubelet/pki/kubelet-client-current.pem ]]; then
+    if [[ $(<$applied) == "$1" ]]; then
       start_kubelet
     else
       switch apply_settings
     fi
   else
+    prepare_etcd "$2"
     unpack
     mkdir -p $state
     hold_controllers
@@ -54,6 +57,12 @@ install_node() {
     : >$state/installed
     sync $state
   fi
+}
+
+# The image's data saves the API server from making its default roles.
+prepare_etcd() {
+  [[ ! -e /var/lib/etcd ]] || return 0
+  if [[ $1 == stock && -e $stock_roles ]]; then mv $stock_roles /var/lib/etcd; else mkdir -m 700 /var/lib/etcd; fi
 }
 
 # boatyard-gate puts them back.
@@ -163,5 +172,3 @@ explain_crash() {
     return $refused
   done
 }
-
-joined() { rm -f /etc/kubernetes/bootstrap-kubelet.conf; }
