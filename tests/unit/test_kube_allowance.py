@@ -11,6 +11,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from boatyard.bootstrap.boots import Boots
+from boatyard.bootstrap.observer import Observer
 from boatyard.errors import BoatyardError
 from boatyard.kube.allowance import Allowance, TooLarge
 from boatyard.kube.client import MESSAGE_LENGTH, ApiError, Client
@@ -143,3 +145,18 @@ async def test_a_refusal_is_cut_short():
         with pytest.raises(ApiError) as refusal:
             await client.list(POD)
     assert len(str(refusal.value)) == MESSAGE_LENGTH
+
+
+async def test_the_observer_of_a_cluster_tells_which_list_is_too_large():
+    def answer(request):
+        if "watch" in request.query:
+            return []
+        return listing(map(pod, range(100 if request.path.endswith("pods") else 0)))
+
+    async def boot():
+        return "first"
+
+    async with api(answer) as client, aclosing(Observer(client, Boots(), boot, None).observe()) as seen:
+        observation = await anext(seen)
+    assert not observation.api
+    assert "/api/v1/pods is too large" in observation.trouble
