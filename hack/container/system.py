@@ -9,8 +9,8 @@ import sysconfig
 from pathlib import Path
 
 PYTHON = f"python{sysconfig.get_python_version()}"
-TOOLS = ("sh", "cat", "rm")
-"""Enough to bring a node image in through `kubectl exec`."""
+TOOLS = ("sh", "cat", "mkdir", "rm")
+"""Enough to bring files in through `kubectl exec`."""
 _UNUSED = shutil.ignore_patterns(
     *("__pycache__", "site-packages", "sitecustomize.py", "config-*", "test", "_test*", "ensurepip"),
     *("idlelib", "lib2to3", "pydoc_data", "tkinter", "turtledemo", "_tkinter.*"),
