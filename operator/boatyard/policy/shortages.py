@@ -14,7 +14,7 @@ NAMES_SHOWN = 5
 
 MORE_MEMORY = "Give it more (spec.controlPlane.memory or its pool's; boatyard start --memory), or run less."
 MORE_DISK = "Delete data, or grow it (spec.controlPlane.disk or its pool's; boatyard start --disk-size)."
-HIGHER_LIMIT = "The node is not short of memory: raise resources.limits.memory."
+HIGHER_LIMIT = "Raise its resources.limits.memory: a larger node would not help."
 
 
 @dataclass(frozen=True, order=True)
