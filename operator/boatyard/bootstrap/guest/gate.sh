@@ -53,7 +53,9 @@ table ip boatyard-gate {
 END
 rehearse &
 until listens || ((SECONDS > 120)); do sleep 1; done
-give_way 1
+# Only once in a boot. Later there are pods, and busy ones would starve the node's own programs.
+[[ -e /run/boatyard-gated ]] || give_way 1
+: >/run/boatyard-gated
 release_held
 ask() {
   curl --silent --output /dev/null --cacert /etc/kubernetes/pki/ca.crt "$@" \
