@@ -21,6 +21,11 @@ Progress = Callable[[str], None]
 
 START_SECONDS = 90
 POLL_SECONDS = 0.04
+NEARLY_READY = (
+    "/readyz?exclude=poststarthook/rbac/bootstrap-roles"
+    "&exclude=poststarthook/scheduling/bootstrap-system-priority-classes"
+)
+"""A new server takes a second or two to write these, which an admin can spend installing our kinds."""
 
 
 async def up(driver: str | None, controller: bool, spares: int | None, progress: Progress) -> None:
@@ -32,6 +37,7 @@ async def up(driver: str | None, controller: bool, spares: int | None, progress:
         try:
             await _start_api(starting, progress)
             await _furnish(driver, spares)
+            await _wait_for(API_SERVER, _api_is_ready)
             # Only now, so that the garbage collector finds every kind at its first look.
             await _obeyed(Order.give([name for name in PROGRAMS if controller or name != CONTROLLER]))
         except BaseException:
@@ -79,15 +85,15 @@ async def _start_api(starting: bool, progress: Progress) -> None:
         progress("Starting the management API")
         processes.launch(SUPERVISOR, commands.command(SUPERVISOR), commands.environment(SUPERVISOR))
     await _obeyed(order)
-    await _wait_for(API_SERVER, _api_is_ready)
+    await _wait_for(API_SERVER, lambda: _api_is_ready(NEARLY_READY))
 
 
-async def _api_is_ready() -> bool:
+async def _api_is_ready(path: str = "/readyz") -> bool:
     for name in Report.read().failing:
         if name in (ETCD, API_SERVER):
             raise logs.failure(name, "does not start")
     async with _connect() as client:  # anew each time, as the port may change
-        return await client.answers(seconds=1)
+        return await client.answers(path, seconds=1)
 
 
 async def _obeyed(order: Order) -> None:
