@@ -89,6 +89,16 @@ def test_the_file_that_lets_the_kubelet_start_comes_last(index):
     assert list(bundles.settings(KEYS, plan(index), IMAGE))[-1] == "/var/lib/kubelet/config.yaml"
 
 
+@pytest.mark.parametrize(
+    "flags", [{"etcd": {"listen-client-urls": "https://0.0.0.0:2379"}}, {"apiServer": {"etcd-cafile": "/x"}}]
+)
+def test_a_users_own_way_to_etcd_brings_back_kubeadms_for_the_rest(flags):
+    assert "--etcd-certfile=" in command(plan(), "kube-apiserver")
+    line = " ".join(command(plan(extra_args=flags), "kube-apiserver"))
+    assert "--etcd-servers=https://127.0.0.1:2379" in line
+    assert "--etcd-certfile=/etc/" in line
+
+
 def test_feature_gates_reach_everything_but_etcd():
     node = plan(feature_gates={"B": False, "A": True}, extra_args={"apiServer": {"feature-gates": "C=true"}})
     files = bundles.settings(KEYS, node, IMAGE)

@@ -26,11 +26,14 @@ class Component:
     health: str
     stock: Mapping[str, str] = field(default_factory=dict)
     tuning: Mapping[str, str] = field(default_factory=dict)
+    by_socket: Mapping[str, str] = field(default_factory=dict)
+    """Its part in reaching etcd through ETCD_SOCKET."""
     environment: Mapping[str, str] = field(default_factory=GO_RUNTIME.copy)
 
     def extra_flags(self, settings: Settings) -> dict[str, str]:
         """What goes beyond kubeadm's flags."""
-        flags = {**self.tuning, **settings.extra_args.get(self.key, {})}
+        socket = self.by_socket if _uses_socket(settings) else {}
+        flags = {**self.tuning, **socket, **settings.extra_args.get(self.key, {})}
         if settings.feature_gates and self is not ETCD:
             gates = [f"{name}={str(on).lower()}" for name, on in sorted(settings.feature_gates.items())]
             flags["feature-gates"] = ",".join(filter(None, [*gates, flags.get("feature-gates")]))
@@ -44,6 +47,13 @@ class Component:
 
     def variables(self) -> list[dict[str, str]]:
         return [{"name": name, "value": value} for name, value in self.environment.items()]
+
+
+def _uses_socket(settings: Settings) -> bool:
+    """A user who sets one of these flags expects kubeadm's values for the rest."""
+    return all(
+        each.by_socket.keys().isdisjoint(settings.extra_args.get(each.key, {})) for each in (ETCD, API_SERVER)
+    )
 
 
 def literal(value: str) -> str:
@@ -85,10 +95,8 @@ ETCD = Component(
         "snapshot-count": "10000",
         "trusted-ca-file": f"{PKI}/etcd/ca.crt",
     },
-    tuning={
-        "listen-client-urls": f"{ETCD_CLIENT_URLS},{ETCD_SOCKET}",
-        "log-level": "error",  # under emulation it would warn of nearly every request as slow
-    },
+    tuning={"log-level": "error"},  # under emulation it would warn of nearly every request as slow
+    by_socket={"listen-client-urls": f"{ETCD_CLIENT_URLS},{ETCD_SOCKET}"},
 )
 API_SERVER = Component(
     program="kube-apiserver",
@@ -123,7 +131,7 @@ API_SERVER = Component(
         "tls-cert-file": f"{PKI}/apiserver.crt",
         "tls-private-key-file": f"{PKI}/apiserver.key",
     },
-    tuning={"etcd-servers": ETCD_SOCKET, "etcd-cafile": "", "etcd-certfile": "", "etcd-keyfile": ""},
+    by_socket={"etcd-servers": ETCD_SOCKET, "etcd-cafile": "", "etcd-certfile": "", "etcd-keyfile": ""},
     environment=GO_RUNTIME | {"GOGC": "250"},
 )
 CONTROLLER_MANAGER = Component(
