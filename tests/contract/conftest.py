@@ -13,6 +13,7 @@ from boatyard_drivers.protocol import DriverSettings, Power
 from boatyard_drivers.registry import open_driver
 from tests.contract.libvirtd import Libvirtd, libvirtd
 from tests.contract.machines import answering, closing, request_for
+from tests.contract.server import HOME, Server, booted_server
 
 EXAMPLE_PLUGIN = Path(__file__).parents[2] / "examples/plugin"
 PRETEND = ("sim", "pretend")
@@ -25,6 +26,7 @@ class Host:
     settings: DriverSettings
     image: str
     libvirtd: Libvirtd | None = None
+    server: Server | None = None
 
     def open(self):
         return open_driver(self.driver, self.settings)
@@ -33,10 +35,15 @@ class Host:
     def pretend(self):
         return self.driver in PRETEND
 
-    @property
     def kept(self):
-        """The directory with its machines' files."""
-        return next(self.libvirtd.home.rglob("boatyard")) if self.libvirtd else self.settings.directory
+        """The mode of each file and directory that it keeps for its machines, by path."""
+        if self.server:
+            listing = self.server.sh(f"find {HOME} -printf '%p %m\\n'").splitlines()
+            return {path: int(mode, 8) for path, mode in map(str.split, listing)}
+        top = next(self.libvirtd.home.rglob("boatyard")) if self.libvirtd else self.settings.directory
+        # A file with other names is the node image's, and no secret.
+        own = (path for path in (top, *top.rglob("*")) if path.is_dir() or path.stat().st_nlink == 1)
+        return {str(path): path.stat().st_mode for path in own}
 
     @asynccontextmanager
     async def reporting(self, machine_id):
@@ -58,8 +65,16 @@ class Host:
                 await driver.destroy(machine.id)
 
 
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One for all modules, since sending it the node image is slow."""
+    with booted_server(tmp_path_factory.mktemp("server")) as booted:
+        booted.take_census()
+        yield booted
+
+
 @pytest.fixture(scope="module")
-def host(driver_name, tmp_path_factory):
+def host(driver_name, tmp_path_factory, request):
     directory = tmp_path_factory.mktemp("host") / ("long, with spaces " * 7) / "local"
     settings = DriverSettings(directory=directory, images=paths.images(), options={})
     image = "" if driver_name in PRETEND else asyncio.run(store.ensure(versions.DEFAULT, print)).digest
@@ -70,6 +85,12 @@ def host(driver_name, tmp_path_factory):
             server = stack.enter_context(libvirtd())
             options, credentials = server.host_spec(remote=driver_name == "libvirt-remote")
             host = Host("libvirt", replace(settings, options=options, credentials=credentials), image, server)
+        elif driver_name == "ssh":
+            server = request.getfixturevalue("server")
+            settings = replace(
+                settings, options=server.options | {"keepImage": True}, credentials=server.credentials
+            )
+            host = Host("ssh", settings, image, server=server)
         yield host
         asyncio.run(host.clear())
 

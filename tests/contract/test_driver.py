@@ -12,11 +12,12 @@ from boatyard_drivers.registry import open_driver
 from tests.contract.libvirtd import ON_LIBVIRT
 from tests.contract.machines import SIZE, closing, request_for
 
-pytestmark = pytest.mark.timeout(300)
+pytestmark = pytest.mark.timeout(600)
+ON_SSH = pytest.param("ssh", marks=[pytest.mark.vm, pytest.mark.slow])
 
 
 @pytest.fixture(
-    scope="module", params=["sim", "pretend", pytest.param("qemu", marks=pytest.mark.vm), *ON_LIBVIRT]
+    scope="module", params=["sim", "pretend", pytest.param("qemu", marks=pytest.mark.vm), *ON_LIBVIRT, ON_SSH]
 )
 def driver_name(request):
     return request.param
@@ -86,7 +87,7 @@ async def test_destroy_leaves_nothing_and_is_reported(host, driver, new_request)
         await driver.destroy(new_request.id)
         await ended
     assert new_request.id not in {machine.id for machine in await driver.list()}
-    assert not list(host.kept.rglob(f"*{new_request.id}*"))
+    assert not [path for path in host.kept() if new_request.id in path]
 
 
 async def test_creating_again_changes_nothing(driver, machine, shared_request):
@@ -125,11 +126,12 @@ async def test_many_streams_reach_the_guest_at_once(driver, machine):
 async def test_a_machine_carries_on_after_sleeping(driver, machine, way):
     for power in way:
         asleep = await driver.set_power(machine.id, power)
-        assert (asleep.power, asleep.saved) == (power, power is Power.STOPPED)
+        assert (asleep.power, asleep.saved) == (power, power is Power.STOPPED and driver.capabilities.save)
         assert await driver.set_power(machine.id, power) == await driver.get(machine.id) == asleep
     awake = await driver.set_power(machine.id, Power.RUNNING)
     assert awake.run != machine.run
-    assert replace(awake, run=machine.run) == machine
+    assert (awake.boot != machine.boot) == (Power.STOPPED in way and not driver.capabilities.save)
+    assert replace(awake, run=machine.run, boot=machine.boot) == machine
     assert await driver.set_power(machine.id, Power.RUNNING) == awake
 
 
@@ -149,10 +151,7 @@ async def test_a_smaller_disk_is_refused_before_anything_stops(driver, machine):
 
 
 async def test_what_the_driver_keeps_is_for_its_owner_alone(host, machine):
-    top = host.kept
-    # A file with other names is the node image's, and no secret.
-    kept = [path for path in (top, *top.rglob("*")) if path.is_dir() or path.stat().st_nlink == 1]
-    assert [path for path in kept if path.stat().st_mode & 0o077] == []
+    assert [path for path, mode in host.kept().items() if mode & 0o077] == []
 
 
 async def test_after_a_shutdown_a_machine_boots_with_its_new_size(driver, machine):

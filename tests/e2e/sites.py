@@ -8,6 +8,7 @@ import pytest
 from tests.contract.libvirtd import libvirtd
 from tests.e2e.real import virtual_machines
 from tests.e2e.site import Site
+from tests.e2e.ssh_site import ssh_site
 
 
 def on_qemu(rig):
@@ -43,4 +44,5 @@ SITES = [
     pytest.param(qemu_site, id="qemu"),
     pytest.param(partial(libvirt_site, remote=False), id="libvirt-local", marks=pytest.mark.slow),
     pytest.param(partial(libvirt_site, remote=True), id="libvirt-remote", marks=pytest.mark.slow),
+    pytest.param(ssh_site, id="ssh", marks=pytest.mark.slow),
 ]
