@@ -12,7 +12,7 @@ import pytest
 
 from boatyard.gateway.protocol import Route, State
 from boatyard.gateway.routes import Routes
-from boatyard_drivers.protocol import API_PORT, SSH_PORT, Power, Size
+from boatyard_drivers.protocol import API_PORT, SSH_PORT, DriverError, Power, Size
 from boatyard_drivers.qemu.inventory import Inventory
 from tests.contract.machines import HOSTNAME, qemus, shell
 from tests.unit.client_hello import client_hello
@@ -31,6 +31,19 @@ async def test_qemu_is_detached_confined_and_on_loopback(machine):
     assert "Seccomp:\t2" in Path(f"/proc/{qemu.pid}/status").read_text()
     listening = [each for each in qemu.net_connections("inet") if not each.raddr]
     assert [each.laddr.ip for each in listening] == ["127.0.0.1"] * 3
+
+
+async def test_a_hung_qemu_fails_only_a_fence_that_has_yet_to_see_it(host, driver, machine, monkeypatch):
+    await driver.fence()
+    monkeypatch.setattr("boatyard_drivers.qemu.network.PATIENCE_SECONDS", 0.1)
+    (qemu,) = qemus(machine.id)
+    qemu.suspend()
+    try:
+        await driver.fence()
+        with pytest.raises(DriverError, match="does not answer"):
+            await host.open().fence()
+    finally:
+        qemu.resume()
 
 
 async def test_memory_survives_saves_and_a_taken_port_is_replaced(host, driver, machine):

@@ -47,6 +47,8 @@ class QemuDriver:
         self._inventory = Inventory(settings.directory)
         self._accelerator = accelerator.detect()
         self._launcher = Launcher(self._inventory, self._accelerator, settings)
+        self._fenced: set[tuple[str, str]] = set()
+        """Each machine's run that has been checked, so that a QEMU that hangs later delays no sweep."""
 
     async def probe(self) -> HostReport:
         programs.check_installed()
@@ -65,7 +67,14 @@ class QemuDriver:
     async def fence(self) -> None:
         with explained(self._inventory.path):
             folders = self._inventory.folders()
-        await for_all(map(self._fence, folders))
+        runs = {folder.id: folder.run() for folder in folders}
+        self._fenced.intersection_update(runs.items())
+
+        async def check(folder: Folder) -> None:
+            await self._fence(folder)
+            self._fenced.add((folder.id, runs[folder.id]))
+
+        await for_all(check(each) for each in folders if (each.id, runs[each.id]) not in self._fenced)
 
     async def create(self, request: MachineRequest) -> Machine:
         programs.check_installed()
@@ -173,7 +182,7 @@ class QemuDriver:
         with suppress(NoSuchMachine):
             async with self._changing(folder.id):
                 if process.is_alive(folder):
-                    await network.fence(folder, program)
+                    await network.fence(folder, program, network.PATIENCE_SECONDS)
 
     @asynccontextmanager
     async def _changing(self, machine_id: str) -> AsyncIterator[Folder]:
