@@ -5,6 +5,7 @@ import io
 import json
 import time
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import yaml
 
@@ -60,9 +61,8 @@ def _configuration(manifest):
 class Baseline:
     def __init__(self, directory, image):
         self.image, self.kubeconfig = image, directory / "baseline.kubeconfig"
-        self.driver = open_driver(
-            "qemu", DriverSettings(directory=directory / "baseline", images=paths.images(), options={})
-        )
+        self.settings = DriverSettings(directory=directory / "baseline", images=paths.images(), options={})
+        self.driver = open_driver("qemu", self.settings)
         self.keys = ClusterKeys.generate("baseline")
 
     async def measure(self, parts):
@@ -101,6 +101,7 @@ class Baseline:
             "nft 'add table ip detour; add chain ip detour out { type nat hook output priority -150; }; "
             f"add rule ip detour out ip daddr 10.0.2.15 tcp dport {API_PORT} dnat to 10.0.2.2:{port}'"
         )
+        self.driver = open_driver("qemu", replace(self.settings, allowed_ports=(port,)))
         began = time.monotonic()
         async with self._machine("worker") as shell:
             await asyncio.gather(

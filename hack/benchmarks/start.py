@@ -45,13 +45,13 @@ def measure(runs=3, only=PARTS):
     }
 
 
-def _memory_returned(cluster, process):
-    """The share of memory that a guest has used and freed, which the host has back soon afterwards."""
+def _memory_kept(cluster, process):
+    """The share of memory that a guest has used and freed, which the host has not got back soon afterwards."""
     cluster.ssh(f"head -c {FREED_BYTES} /dev/zero >/dev/shm/ballast")
     full = process.memory_info().rss
     cluster.ssh("rm /dev/shm/ballast")
     time.sleep(RETURN_SECONDS)
-    return (full - process.memory_info().rss) / FREED_BYTES
+    return 1 - (full - process.memory_info().rss) / FREED_BYTES
 
 
 def _one_run(directory, image, parts):
@@ -84,7 +84,7 @@ def _one_run(directory, image, parts):
             if "idle" in parts:
                 yield "cold", {"idle_cpu": rig.call(probe.idle_cpu(*virtual_machines(rig)))}
             if "memory" in parts:
-                yield "cold", {"memory_returned": _memory_returned(cluster, *virtual_machines(rig))}
+                yield "cold", {"memory_kept": _memory_kept(cluster, *virtual_machines(rig))}
             if "wake" in parts:
                 began = power("Stopped")
                 eventually(lambda: cluster.status["phase"] == "Stopped", PATIENCE)

@@ -26,6 +26,7 @@ TARGETS = {
         AtMost("cold.dns", 1 / 2, "baseline.dns"),
         AtMost("cold.idle_cpu", 1 / 2, "baseline.idle_cpu"),
         AtMost("cold.worker", 1 / 2, "baseline.worker"),
+        AtMost("cold.memory_kept", 0.2),
         AtMost("spare.api", 1 / 30, "baseline.api"),
         AtMost("spare.dns", 1 / 10, "baseline.dns"),
         AtMost("wake.api", 1 / 30, "reboot.api"),
