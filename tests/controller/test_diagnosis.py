@@ -34,6 +34,7 @@ def test_a_full_disk_shows_until_it_is_mended(rig, cluster, boatyard):
     assert "--disk-size" in cluster.reaches("DiskFull", "DiskPressure")
     assert holds(cluster.body, "Ready")
     assert eventually(lambda: rig.events(cluster.namespace, "DiskPressure"))[0]["type"] == "Warning"
+    assert "disk is full" in boatyard("status").out
     assert "DiskFull: A node's disk is full" in boatyard("logs", "--problems").out
     with sim.inside(cluster) as contents:
         contents.nodes["control-plane"].pressures = frozenset()

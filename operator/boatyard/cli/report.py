@@ -58,7 +58,10 @@ async def details(api: Management, cluster: Object) -> list[tuple[str, str]]:
         ("Driver", f"{status['driver']} ({caveat})" if caveat else status.get("driver")),
         *(("Next", f"{what} {output.when(at)}") for what, at in _events(status).items()),
         ("Warning", valid.get("message") if valid.get("status") == "False" else None),
-        ("Warning", condition(cluster, "PullsBlocked").get("message")),
+        *(
+            ("Warning", condition(cluster, kind).get("message"))
+            for kind in ("PullsBlocked", "OutOfMemory", "DiskFull")
+        ),
     ]
     return [(label, text) for label, text in lines if text]
 
