@@ -22,6 +22,9 @@ LAUNCHED = "Launched"
 REGISTERED = "Registered"
 INITIALIZED = "Initialized"
 
+WAITING_FOR_API = "WaitingForAPI"
+"""A reason, and the least telling one."""
+
 MESSAGE_LIMIT = 2000
 
 

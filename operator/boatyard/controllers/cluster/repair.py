@@ -82,7 +82,9 @@ async def holding_data(run: ClusterRun, claims: Sequence[NodeClaim]) -> list[Nod
     if not nodes:
         return []
     if run.inside is None:
-        raise Waiting("WaitingForAPI", "Waiting for the cluster's API, to learn which nodes hold data.")
+        raise Waiting(
+            conditions.WAITING_FOR_API, "Waiting for the cluster's API, to learn which nodes hold data."
+        )
     with_data = await run.inside.workload.nodes_with_data()
     return [claim for claim in nodes if claim.node_name in with_data]
 

@@ -22,13 +22,15 @@ def report(run: ClusterRun) -> None:
     for claim in claims:
         _relay(run, claim)
     # A wait that says why comes before the claims' progress, and that before the general ones.
-    run.waits = sorted([*earlier, *run.waits], key=lambda note: note.reason in ("Updating", "WaitingForAPI"))
+    run.waits = sorted(
+        [*earlier, *run.waits], key=lambda note: note.reason in ("Updating", conditions.WAITING_FOR_API)
+    )
     if run.power is Power.RUNNING:
         run.ready = Note("Running", f"Kubernetes {run.status.kubernetes_version} is running.")
         if trouble := run.world.insides.trouble(run.resource.key):
             run.stalls.insert(0, Note("AnswerTooLarge", trouble))
         elif run.inside is None:
-            run.wait("WaitingForAPI", "Waiting for the cluster's API to answer.")
+            run.wait(conditions.WAITING_FOR_API, "Waiting for the cluster's API to answer.")
         elif not run.inside.seen.dns:
             run.wait("WaitingForDNS", "Waiting for cluster DNS.")
 

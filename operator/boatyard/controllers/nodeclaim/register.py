@@ -82,7 +82,7 @@ async def _await_control_plane(run: ClaimRun) -> None:
     try:
         await run.inside()
         if not control_plane or network.entry(run.claim) not in (control_plane.status.peers or ()):
-            raise Waiting("WaitingForAPI", "Waiting for the control plane to let this machine in.")
+            raise Waiting(conditions.WAITING_FOR_API, "Waiting for the control plane to let this machine in.")
     except Waiting:
         stop_the_clock(run)
         raise

@@ -18,7 +18,6 @@ from boatyard.controllers.world import World
 from boatyard.errors import NeedsPerson
 from boatyard_drivers.protocol import Machine
 
-WAITING_FOR_API = "WaitingForAPI"
 _AILING = ("NodeNotReady", "Restarting", "Starting", "Retrying")
 
 
@@ -49,7 +48,7 @@ class ClaimRun(Run[NodeClaim]):
 
     def condition(self, kind: str, holds: bool, reason: str, message: str = "") -> bool:
         if kind == conditions.READY:
-            waits_for_itself = reason == WAITING_FOR_API and self.claim.is_control_plane
+            waits_for_itself = reason == conditions.WAITING_FOR_API and self.claim.is_control_plane
             ailing = self.claim.installed and (reason in _AILING or waits_for_itself)
             self.status.ailing_since = (self.status.ailing_since or now()) if ailing else None
         return super().condition(kind, holds, reason, message)
@@ -89,7 +88,7 @@ class ClaimRun(Run[NodeClaim]):
     async def inside(self) -> Inside:
         inside = await self.world.insides.of(self.world.control_plane_of(self.cluster))
         if inside is None:
-            raise Waiting(WAITING_FOR_API, "Waiting for the cluster's API to answer.")
+            raise Waiting(conditions.WAITING_FOR_API, "Waiting for the cluster's API to answer.")
         return inside
 
     @contextmanager
