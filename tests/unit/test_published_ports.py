@@ -85,8 +85,10 @@ def test_a_service_that_cannot_be_served_as_it_asks_gets_no_address(spec, told):
     assert told in due["default", "a"]["conditions"][0]["message"] if told else not due
 
 
-def test_the_registry_is_not_offered_to_a_network():
-    assert [len(ports({}, local=local, addons={"registry": True})) for local in (True, False)] == [1, 0]
+def test_node_ports_and_the_registry_are_not_offered_to_a_network_unasked():
+    seen, addons = services("a", type="NodePort"), {"registry": True}
+    assert len(before := ports(seen, addons=addons)) == 2
+    assert ports(seen, local=False, addons=addons) == ports(None, before, local=False, addons=addons) == []
 
 
 def test_nobody_may_name_ports_on_a_shared_gateway_until_they_are_granted(monkeypatch):

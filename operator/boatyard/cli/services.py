@@ -6,9 +6,10 @@ import tempfile
 from collections.abc import Collection
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from boatyard.api import apps
-from boatyard.api.apps import Origin, PublishedPort
+from boatyard.api.apps import PublishedPort
 from boatyard.api.cluster import Cluster
 from boatyard.api.service import Service
 from boatyard.cli import edits, handover, output
@@ -18,6 +19,7 @@ from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
 from boatyard.kube.connection import connect
 from boatyard.kube.kinds import CLUSTER, ENDPOINT_SLICE, SERVICE, Object
+from boatyard.policy import addresses, exposure
 from boatyard_drivers.protocol import Power
 
 ServiceKey = tuple[str, str]
@@ -116,7 +118,12 @@ async def _ask_for(api: Management, cluster: Cluster, service: Service) -> None:
     (namespace, name), label = service.key, "/".join(service.key)
     if not service.address or not service.tcp_ports:
         raise BoatyardError(f"The Service {label} cannot be published: it needs a cluster IP and a TCP port.")
-    by_type = service.wants_load_balancer or service.spec.type == Origin.NODE_PORT
+    local = addresses.is_local(urlsplit(cluster.status.endpoint or "").hostname or "")
+    if service.wants_load_balancer and exposure.is_restricted(service, local=local):
+        raise BoatyardError(
+            f"The gateway cannot enforce the loadBalancerSourceRanges of {label}. Remove them."
+        )
+    by_type = exposure.is_published_by_type(service, local=local)
     if by_type and apps.LOAD_BALANCER in apps.enabled(cluster.spec.addons):
         return
 

@@ -9,6 +9,7 @@ import paramiko
 from boatyard import login
 from boatyard.gateway.channels import relay_channel
 from boatyard.gateway.links import LOGIN_SECONDS, Link
+from boatyard_drivers.remote.threads import in_own_thread
 
 IDLE_SECONDS = 300
 """paramiko wakes ten times a second for as long as it is connected."""
@@ -48,7 +49,7 @@ class Tunnel:
             transport = await self._link.transport()
             opening = partial(transport.open_channel, "direct-tcpip", target, ("", 0), timeout=OPEN_SECONDS)
             try:
-                return await login.in_thread(opening)
+                return await in_own_thread(opening)
             except login.BROKEN:
                 # That a guest has rebooted shows only when something is sent to it.
                 if not transport.is_active() and not broken_before:

@@ -8,7 +8,6 @@ from boatyard.api.cluster import ClusterSpec
 from boatyard.api.service import Service
 
 Services = Mapping[tuple[str, str], Service]
-_BY_TYPE = (Origin.LOAD_BALANCER, Origin.NODE_PORT)
 
 
 def exposed(
@@ -27,7 +26,8 @@ def exposed(
     if apps.LOAD_BALANCER not in addons:
         return named
     if services is None:
-        found = [each for each in before if each.origin in _BY_TYPE]
+        origins = (Origin.LOAD_BALANCER, Origin.NODE_PORT) if local else (Origin.LOAD_BALANCER,)
+        found = [each for each in before if each.origin in origins]
     else:
         found = [each for service in services.values() for each in _by_type(service, local=local)]
     # A newcomer never pushes out a port that is in use.
@@ -39,6 +39,13 @@ def is_restricted(service: Service, *, local: bool) -> bool:
     """The gateway cannot filter clients, and must not let in those whom the Service would keep out."""
     ranges = service.spec.load_balancer_source_ranges
     return bool(ranges) and not local and "0.0.0.0/0" not in map(str.strip, ranges)
+
+
+def is_published_by_type(service: Service, *, local: bool) -> bool:
+    """Charts use NodePorts freely, on the understanding that nodes are private."""
+    if service.wants_load_balancer:
+        return not is_restricted(service, local=local)
+    return local and service.spec.type == "NodePort"
 
 
 def _aimed(port: PublishedPort, services: Services | None, before: PublishedPort | None) -> PublishedPort:
@@ -59,8 +66,8 @@ def _aimed(port: PublishedPort, services: Services | None, before: PublishedPort
 
 
 def _by_type(service: Service, *, local: bool) -> Iterator[PublishedPort]:
-    balanced = service.wants_load_balancer and not is_restricted(service, local=local)
-    if service.address and (balanced or service.spec.type == "NodePort"):
+    balanced = service.wants_load_balancer
+    if service.address and is_published_by_type(service, local=local):
         for each in service.tcp_ports:
             yield PublishedPort(
                 origin=Origin.LOAD_BALANCER if balanced else Origin.NODE_PORT,
