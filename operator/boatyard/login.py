@@ -5,18 +5,15 @@ import io
 import logging
 import socket
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import paramiko
 import tenacity
 
 from boatyard.errors import BoatyardError
+from boatyard_drivers.remote.threads import in_own_thread
 
 HANDSHAKE_SECONDS = 60
 BROKEN = (paramiko.SSHException, OSError, EOFError)
-
-T = TypeVar("T")
 
 # paramiko logs a traceback for each failure that it also raises.
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
@@ -47,15 +44,6 @@ async def transport_to(
     return transport
 
 
-async def in_thread(call: Callable[[], T]) -> T:
-    """A thread of its own: these calls last minutes, and would use up a shared pool."""
-    pool = ThreadPoolExecutor(1, "ssh")
-    try:
-        return await asyncio.wrap_future(pool.submit(call))
-    finally:
-        pool.shutdown(wait=False)
-
-
 async def _handshake(
     stream: socket.socket, client_key: str, host_key: str, patience: float
 ) -> paramiko.Transport:
@@ -63,7 +51,7 @@ async def _handshake(
     try:
         await asyncio.wait_for(_greeting(stream), patience)
         await asyncio.wait_for(
-            in_thread(lambda: _authenticate(transport, client_key, host_key)), HANDSHAKE_SECONDS
+            in_own_thread(lambda: _authenticate(transport, client_key, host_key)), HANDSHAKE_SECONDS
         )
     except BaseException:
         transport.close()

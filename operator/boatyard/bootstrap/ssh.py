@@ -13,8 +13,9 @@ import paramiko
 from boatyard.bootstrap.keys import ClusterKeys, ssh_public_half
 from boatyard.bootstrap.protocol import Guest
 from boatyard.errors import BoatyardError
-from boatyard.login import BROKEN, HANDSHAKE_SECONDS, LoginFailed, in_thread, transport_to
+from boatyard.login import BROKEN, HANDSHAKE_SECONDS, LoginFailed, transport_to
 from boatyard_drivers.protocol import SSH_PORT
+from boatyard_drivers.remote.threads import in_own_thread
 
 BOOT_SECONDS = 300
 COMMAND_SECONDS = 1500
@@ -39,7 +40,7 @@ class Shell:
         script = f'set -euo pipefail\n{functions}\n"$@"'
         try:
             async with asyncio.timeout(COMMAND_SECONDS):
-                status, output = await in_thread(lambda: self._execute(script, command, stdin))
+                status, output = await in_own_thread(lambda: self._execute(script, command, stdin))
         except BROKEN as error:
             raise GuestError(shlex.join(command), f"no answer over SSH ({error!r})") from error
         if status != 0:
