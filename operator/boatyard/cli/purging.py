@@ -25,7 +25,6 @@ IN_HOME = (
     "kubeconfig",
     "logs",
     "machines",
-    "mounts",
     "routes",
     "standalone",
     "*.lock",

@@ -20,7 +20,7 @@ _UNREAD_LIMIT = 1 << 20
 class _Control:
     def __init__(self, home: Path) -> None:
         self.routes = Routes(home / "routes", self._announce)
-        self.mounts = Mounts(home / "mounts", self._announce)
+        self.mounts = Mounts(home / "gateway-mounts", self._announce)
         self.subscribers: set[asyncio.StreamWriter] = set()
 
     async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
