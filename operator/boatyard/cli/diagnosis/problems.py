@@ -16,14 +16,15 @@ from boatyard.kube.kinds import HOST, Object
 
 LINES_SEARCHED = 1000
 SEARCHED = ("disk", "kernel", "journal", *sources.CONTAINERS)
-_BAD_IF_TRUE = {
-    conditions.STALLED: Level.FAILURE,
-    conditions.OUT_OF_MEMORY: Level.FAILURE,
-    conditions.DISK_FULL: Level.FAILURE,
-    conditions.RECONCILING: Level.WARNING,
-    conditions.SUSPENDED: Level.WARNING,
+_TROUBLE = {
+    (conditions.STALLED, "True"): Level.FAILURE,
+    (conditions.OUT_OF_MEMORY, "True"): Level.FAILURE,
+    (conditions.DISK_FULL, "True"): Level.FAILURE,
+    (conditions.PULLS_BLOCKED, "True"): Level.FAILURE,
+    (conditions.RECONCILING, "True"): Level.WARNING,
+    (conditions.SUSPENDED, "True"): Level.WARNING,
+    (conditions.ANNOTATIONS_VALID, "False"): Level.WARNING,
 }
-_SUMMARIES = (conditions.READY, conditions.AVAILABLE, conditions.CHANGES_PENDING)
 
 
 async def find(reader: Reader, node: str | None) -> list[Finding]:
@@ -48,12 +49,11 @@ async def find(reader: Reader, node: str | None) -> list[Finding]:
 
 def _in_status(body: Object) -> Iterator[Finding]:
     for condition in body["status"].get("conditions", ()):
-        kind, holds = condition["type"], condition["status"] == "True"
-        message = sources.plain(f"{kind}: {condition.get('message') or condition['reason']}")
-        if holds and kind in _BAD_IF_TRUE:
-            yield Finding(body["kind"].lower(), _BAD_IF_TRUE[kind], message)
-        elif not holds and kind not in (*_BAD_IF_TRUE, *_SUMMARIES):
-            yield Finding(body["kind"].lower(), Level.WARNING, f"Not {message}")
+        if level := _TROUBLE.get((condition["type"], condition["status"])):
+            title = condition["type" if condition["status"] == "True" else "reason"]
+            yield Finding(
+                body["kind"].lower(), level, sources.plain(f"{title}: {condition.get('message', '')}")
+            )
     for addon in body["status"].get("addons", ()):
         if addon.get("reason") == "Failing":
             message = f'The add-on "{addon["name"]}" fails. {addon.get("message", "")}'
