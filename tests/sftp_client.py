@@ -23,5 +23,5 @@ def client_on(stream):
 
 def client_of(rig, identity):
     """Through the socket to which the gateway connects that cluster's one node, for its one mount."""
-    (path,) = (rig.home / "mounts").glob(f"{identity}-*/files.sock")
+    (path,) = (rig.home / "gateway-mounts").glob(f"{identity}-*/files.sock")
     return client_on(connect_unix(path))

@@ -45,7 +45,7 @@ def mount(host, guest="/src", **more):
 
 def served(cluster):
     """How many directories, times nodes."""
-    return len(list((cluster.rig.home / "mounts").glob(f"{cluster.status['identity']}-*/files.sock")))
+    return len(list((cluster.rig.home / "gateway-mounts").glob(f"{cluster.status['identity']}-*/files.sock")))
 
 
 def guest(cluster):
@@ -109,7 +109,7 @@ def test_every_node_is_served_while_it_is_in_memory(cluster, team):
         cluster.change(power=power).ready(power)
         eventually(lambda count=count: served(cluster) == count)
     cluster.delete()
-    eventually(lambda: not any((cluster.rig.home / "mounts").iterdir()))
+    eventually(lambda: not any((cluster.rig.home / "gateway-mounts").iterdir()))
 
 
 def test_a_cluster_with_mounts_takes_a_spare(rig, cluster, team):

@@ -206,6 +206,16 @@ def test_a_handle_outlives_its_connection_but_not_its_file_or_its_right_to_write
         write(replaced.handle)
 
 
+def test_an_append_that_is_repeated_on_a_new_connection_is_written_once(shared):
+    with serving(shared) as client:
+        log = client.open("/log", "a")
+        client._request(CMD_WRITE, log.handle, int64(0), b"one tw")
+    with serving(shared) as client:
+        for offset, data in ((0, b"one "), (4, b"two "), (0, b"one ")):
+            client._request(CMD_WRITE, log.handle, int64(offset), data)
+    assert (shared / "log").read_text() == "one two one "
+
+
 def test_the_relay_repeats_only_what_a_lost_connection_left_unanswered(tmp_path):
     def packet(number, size=0):
         return wire.string(b"\x07" + number.to_bytes(4) + bytes(size))
@@ -223,8 +233,13 @@ def test_the_relay_repeats_only_what_a_lost_connection_left_unanswered(tmp_path)
                 first.sendall(packet(1, 1) + packet(2, 2)[:-1])
             with listener.accept()[0] as second:
                 take(second, packet(2, 100_000) + packet(3))
-                second.sendall(packet(2, 2) + packet(3, 3))
-                take(sshfs, packet(1, 1) + packet(2, 2) + packet(3, 3))
+                second.sendall(packet(2, 2))
+                take(sshfs, packet(1, 1) + packet(2, 2))
+                # This one falls silent, and a new socket takes its place.
+                with listen_unix(tmp_path / "new") as new:
+                    (tmp_path / "new").replace(tmp_path / "host")
+                    with new.accept()[0] as third:
+                        take(third, packet(3))
 
 
 def test_a_pipe_is_not_opened(shared):

@@ -4,9 +4,9 @@
 use strict;
 use Socket qw(AF_UNIX MSG_DONTWAIT SOCK_STREAM pack_sockaddr_un);
 
-my $address = pack_sockaddr_un(shift);
-my ($CHUNK, $MOST_TRIES, $PAUSE) = (1 << 18, 300, 0.1);
-my ($host, %unanswered);
+my $path = shift;
+my ($CHUNK, $MOST_TRIES, $PAUSE, $LOOK_EVERY) = (1 << 18, 300, 0.1, 0.25);
+my ($host, $host_inode, %unanswered);
 my ($requests, $replies, $unsent, $tries) = ('', '', '', 0);
 $SIG{PIPE} = 'IGNORE';
 
@@ -41,8 +41,9 @@ sub reconnect {
         answer(map { pack 'N C a4 N3', 17, $status, $_, $connection_lost, 0, 0 } keys %unanswered);
         return hang_up();
     }
+    $host_inode = (stat $path)[1];
     socket $host, AF_UNIX, SOCK_STREAM, 0 or die;
-    connect $host, $address or undef $host;
+    connect $host, pack_sockaddr_un($path) or undef $host;
 }
 
 while (1) {
@@ -54,7 +55,11 @@ while (1) {
         vec($writable, fileno $host, 1) = 1 if length $unsent;
     }
     vec($readable, 0, 1) = 1 if length($unsent) < $CHUNK;
-    select($readable, $writable, undef, %unanswered && !$host ? 0 : undef) > 0 or next;
+    if (select($readable, $writable, undef, !%unanswered ? undef : $host ? $LOOK_EVERY : 0) <= 0) {
+        # A guest that was saved before it heard of the connection's end sees only that there is a newer one.
+        hang_up() if $host && (stat $path)[1] != $host_inode;
+        next;
+    }
     if ($host && vec $readable, fileno $host, 1) {
         sysread($host, $replies, $CHUNK, length $replies) ? answer(packets(\$replies)) : hang_up();
     }

@@ -1,7 +1,7 @@
 """What each request does to the tree."""
 
 # pathlib cannot work on descriptors.
-# ruff: noqa: PTH101, PTH112, PTH116
+# ruff: noqa: PTH101, PTH112, PTH116, PTH123
 
 import errno
 import itertools
@@ -30,6 +30,8 @@ _RAISES_PRIVILEGE = stat.S_ISUID | stat.S_ISGID
 class Operations:
     def __init__(self, tree: Tree, handles: Handles, *, writable: bool) -> None:
         self._tree, self._handles, self._writable = tree, handles, writable
+        self._may_repeat: set[int] = set()
+        """Descriptors, opened again for appending, that have had nothing new yet."""
         self._reading: dict[int | bytes, Callable[[Request], Reply | None]] = {
             3: self._open,
             4: lambda request: handles.close(request.string()),
@@ -78,10 +80,13 @@ class Operations:
                 os.close(descriptor)
                 raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
             self._handles.add(handle, descriptor)
+            if asked & _APPEND:
+                self._may_repeat.add(descriptor)
         return self._handles.descriptor(handle)
 
     def _handle(self, descriptor: int, recipe: bytes = b"") -> Reply:
         handle = wire.string(os.urandom(8)) + recipe
+        self._may_repeat.discard(descriptor)  # The number may have been another file's.
         self._handles.add(handle, descriptor)
         return wire.HANDLE, wire.string(handle)
 
@@ -117,6 +122,15 @@ class Operations:
 
     def _write(self, request: Request) -> None:
         file, offset, data = self._file(request), request.number(8), request.string()
+        if file in self._may_repeat:
+            # An append ignores its offset, so what the last connection wrote would be there twice.
+            with open(f"/proc/self/fd/{file}", "rb") as reader:
+                there = os.pread(reader.fileno(), len(data), offset)
+            if there == data:
+                return
+            self._may_repeat.discard(file)
+            if data.startswith(there):
+                data, offset = data[len(there) :], offset + len(there)
         while data:
             written = os.pwrite(file, data, offset)
             data, offset = data[written:], offset + written
