@@ -95,7 +95,7 @@ async def test_a_guest_that_never_answers_is_given_up():
 
 
 async def test_cancelling_a_command_ends_its_thread():
-    machine = Machine()
+    machine, before = Machine(), set(threading.enumerate())
 
     async def hang():
         async with shell_on(machine) as shell:
@@ -103,7 +103,7 @@ async def test_cancelling_a_command_ends_its_thread():
 
     task = asyncio.create_task(hang())
     await asyncio.to_thread(machine.hung.wait)
-    threads = [thread for thread in threading.enumerate() if thread.name.startswith("ssh")]
+    threads = [thread for thread in set(threading.enumerate()) - before if thread.name == "driver"]
     task.cancel()
     await asyncio.wait([task])
     assert threads
