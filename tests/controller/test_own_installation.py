@@ -113,11 +113,14 @@ def test_the_unit_saves_clusters_and_a_purge_leaves_nothing(rig, tmp_path):
     succeed("delete", "--all", "--purge")
 
 
-def test_a_purge_keeps_a_directory_that_has_other_uses(rig):
-    (rig.home / "logs").mkdir(parents=True)
-    (rig.home / "thesis.txt").touch()
-    assert '"thesis.txt"' in invoke("delete", "--all", "--purge").err
-    assert sorted(path.name for path in rig.home.iterdir()) == ["logs", "thesis.txt"]
+@pytest.mark.parametrize("theirs", ["home/thesis.txt", "home/machines", "cache/images/mine.qcow2"])
+def test_a_purge_keeps_a_directory_that_has_other_uses(rig, theirs):
+    place, _, name = theirs.partition("/")
+    file = {"home": rig.home, "cache": paths.cache()}[place] / name
+    file.parent.mkdir(parents=True)
+    file.touch()
+    assert f'"{name}"' in invoke("delete", "--all", "--purge").err
+    assert file.exists()
 
 
 @pytest.mark.parametrize("line", ["", "--all -n team", "--all --no-wait", "--all --context office"])

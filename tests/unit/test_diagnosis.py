@@ -1,15 +1,18 @@
 """Reading causes out of logs and statuses, and credentials out of text."""
 
+import asyncio
 import base64
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from boatyard.bootstrap import kills as watching
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.cli.diagnosis import signs, sources
 from boatyard.cli.diagnosis.printing import added
 from boatyard.cli.diagnosis.redaction import redact
+from boatyard.kube.kinds import POD
 from boatyard.policy import shortages
 
 NOW = datetime(2027, 1, 2, 12, tzinfo=UTC)
@@ -129,3 +132,23 @@ def test_a_containers_own_limit_is_told_from_a_node_that_ran_out(limit, events, 
     kills = shortages.recent(shortages.kills([killed_pod(limit)], events), NOW)
     assert len(kills) == 1
     assert shortages.of_memory(kills, set()).reason == reason
+
+
+async def test_a_burst_of_pod_changes_is_reviewed_once_and_its_last_is_not_missed(monkeypatch):
+    monkeypatch.setattr(watching, "DELAY_SECONDS", 0)
+    monkeypatch.setattr(watching, "PAUSE_SECONDS", 0.05)
+    reports = asyncio.Queue()
+
+    class Client:
+        async def follow(self, kind, **_):
+            for _ in range(100):
+                yield {}
+                await asyncio.sleep(0)
+            yield {"uid": killed_pod({"memory": "1Gi"})} if kind == POD else {}
+
+    task, quiet = asyncio.create_task(watching.watch(Client(), reports.put_nowait)), 0
+    while not (found := await reports.get()):
+        quiet += 1
+    task.cancel()
+    assert [kill.container for kill in found] == ["shop/web/main"]
+    assert quiet < 50

@@ -12,18 +12,27 @@ from boatyard.policy import shortages
 
 DELAY_SECONDS = 30
 """A cluster that is starting or waking has no CPU to spare, and both kinds of evidence keep."""
+PAUSE_SECONDS = 2
+"""A review reads every pod, so a burst of changes shares one."""
 _WATCHED = {POD: {}, EVENT: {"namespace": "default", "fields": "reason=SystemOOM"}}
 
 
 async def watch(client: Client, report: Callable[[Sequence[shortages.Kill]], None]) -> None:
     seen: dict[Kind, Mapping[str, Object]] = {}
+    changed = asyncio.Event()
 
     async def follow(kind: Kind) -> None:
         async for objects in client.follow(kind, **_WATCHED[kind]):
             seen[kind] = objects
             if len(seen) == len(_WATCHED):
-                report(shortages.kills(seen[POD].values(), seen[EVENT].values()))
+                changed.set()
+
+    async def review() -> None:
+        while await changed.wait():
+            changed.clear()
+            report(shortages.kills(seen[POD].values(), seen[EVENT].values()))
+            await asyncio.sleep(PAUSE_SECONDS)
 
     await asyncio.sleep(DELAY_SECONDS)
     with suppress(TooLarge):  # A cluster with very many pods is still well; only its kills go unseen.
-        await together(*map(follow, _WATCHED))
+        await together(review(), *map(follow, _WATCHED))

@@ -1,8 +1,8 @@
 """The steps of `delete --all --purge`. Files go last, and only once nothing is left that needs them."""
 
+import re
 import shutil
 from dataclasses import replace
-from fnmatch import fnmatch
 from pathlib import Path
 
 from boatyard import paths
@@ -15,21 +15,15 @@ from boatyard.cli.waiting import waiting
 from boatyard.errors import BoatyardError
 from boatyard.kube.kinds import CLUSTER, WARM_POOL
 from boatyard.standalone import control, layout
+from boatyard.standalone.processes import PROGRAMS, SUPERVISOR
 
-IN_HOME = (
-    "config.toml",
-    "consoles",
-    "format",
-    "gateway*",
-    "image-cache",
-    "kubeconfig",
-    "logs",
-    "machines",
-    "routes",
-    "standalone",
-    "*.lock",
+_OF_THE_CLI = r"config\.toml|image-cache"
+_OF_STANDALONE = (
+    rf"{_OF_THE_CLI}|format|consoles|kubeconfig|logs|machines|mounts|routes|standalone"
+    rf"|gateway\.(sock|log(\.1)?)|({'|'.join((SUPERVISOR, *PROGRAMS))}|machines)\.lock"
 )
-IN_CACHE = ("conda-forge", "debian", "images", "programs")
+_CACHE_PARTS = "conda-forge|debian|images|programs"
+_CACHE_ENTRY = r"\.?([0-9a-f]{32}|import|(coredns|etcd|kubernetes|registry)-[\w.]+)(\.lock|\.partial)?"
 _KEPT_IN_HOME = ("qemu", "sim")
 """The drivers whose machines cannot outlive the home."""
 
@@ -43,10 +37,16 @@ async def purge(patience: Patience) -> None:
     if autostart.unit_file().exists():
         autostart.remove()
     _forget_contexts()
-    kept = [_remove(paths.cache(), IN_CACHE), _remove(paths.home(), IN_HOME)]
+    home, cache = paths.home(), paths.cache()
+    # A home that was never up may be that of another management API's controller, with its machines.
+    in_home = _strangers(home, _OF_STANDALONE if layout.state().exists() else _OF_THE_CLI)
+    in_cache = _strangers(cache, _CACHE_PARTS)
+    for part in ("debian", "images", "programs"):
+        in_cache += _strangers(cache / part, _CACHE_ENTRY)
+    kept = [_remove(cache, in_cache), _remove(home, in_home)]
     if any(kept):
         raise BoatyardError("\n".join(filter(None, kept)))
-    print(f"Boatyard is down, and {paths.home()} and {paths.cache()} are removed.")
+    print(f"Boatyard is down, and {home} and {cache} are removed.")
 
 
 async def _delete_everything(patience: Patience) -> None:
@@ -107,12 +107,15 @@ def _forget_contexts() -> None:
         note(f"Warning: your kubeconfig may still have Boatyard's contexts. {error}")
 
 
-def _remove(directory: Path, ours: tuple[str, ...]) -> str | None:
+def _strangers(directory: Path, ours: str) -> list[Path]:
+    return [each for each in directory.glob("*") if not re.fullmatch(ours, each.name)]
+
+
+def _remove(directory: Path, strangers: list[Path]) -> str | None:
     """Returns why not. A variable may name a directory that has other uses, even the user's own."""
-    if not directory.exists():
-        return None
-    others = [each.name for each in directory.iterdir() if not any(fnmatch(each.name, name) for name in ours)]
-    if others:
-        return f'{directory} is kept, as "{min(others)}" in it may not be Boatyard\'s. Remove it yourself.'
-    shutil.rmtree(directory)
+    if strangers:
+        stranger = min(strangers).relative_to(directory)
+        return f'{directory} is kept, as "{stranger}" in it may not be Boatyard\'s. Remove it yourself.'
+    if directory.exists():
+        shutil.rmtree(directory)
     return None
