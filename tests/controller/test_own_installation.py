@@ -104,6 +104,8 @@ def test_the_unit_saves_clusters_and_a_purge_leaves_nothing(rig, tmp_path):
     assert "The controller is running" in invoke("logs", "-s", "controller").out
 
     autostart.install()
+    (rig.home / "gateway-mounts").mkdir(exist_ok=True)
+    (paths.cache() / "programs/kubectl-1.32.0").mkdir(exist_ok=True)
     succeed("delete", "--all", "--purge")
     assert not [path for path in (rig.home, paths.cache(), autostart.unit_file()) if path.exists()]
     assert "boatyard.dev" not in Path(os.environ["KUBECONFIG"]).read_text()

@@ -19,11 +19,11 @@ from boatyard.standalone.processes import PROGRAMS, SUPERVISOR
 
 _OF_THE_CLI = r"config\.toml|image-cache"
 _OF_STANDALONE = (
-    rf"{_OF_THE_CLI}|format|consoles|kubeconfig|logs|machines|mounts|routes|standalone"
+    rf"{_OF_THE_CLI}|format|consoles|kubeconfig|logs|machines|gateway-mounts|routes|standalone"
     rf"|gateway\.(sock|log(\.1)?)|({'|'.join((SUPERVISOR, *PROGRAMS))}|machines)\.lock"
 )
 _CACHE_PARTS = "conda-forge|debian|images|programs"
-_CACHE_ENTRY = r"\.?([0-9a-f]{32}|import|(coredns|etcd|kubernetes|registry)-[\w.]+)(\.lock|\.partial)?"
+_CACHE_ENTRY = r"\.?([0-9a-f]{32}|import|(coredns|etcd|kube(ctl|rnetes)|registry)-[\w.]+)(\.lock|\.partial)?"
 _KEPT_IN_HOME = ("qemu", "sim")
 """The drivers whose machines cannot outlive the home."""
 
