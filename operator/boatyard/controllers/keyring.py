@@ -12,6 +12,8 @@ from boatyard.errors import NeedsPerson
 from boatyard.kube import kinds
 from boatyard.kube.client import Client, Conflict, NotFound
 
+FORMAT_ANNOTATION, FORMAT = f"{names.GROUP}/format", "1"
+
 
 def random_id() -> str:
     """It starts with a letter, so that no YAML reader takes it for a number."""
@@ -47,6 +49,10 @@ class Keyring:
                 f"The cluster's keys, in the Secret {_key(identity)}, are gone. "
                 "Restore that Secret from a backup, or delete the Cluster.",
             )
+        if secret.metadata.annotations.get(FORMAT_ANNOTATION, FORMAT) != FORMAT:
+            raise NeedsPerson(
+                "KeysTooNew", f"The Secret {_key(identity)} was made by a newer Boatyard. Upgrade this one."
+            )
         return ClusterKeys.from_files(identity, secret.files)
 
     def secrets(self) -> dict[str, Secret]:
@@ -62,6 +68,7 @@ class Keyring:
             "name": name,
             "namespace": namespace,
             "labels": {names.IDENTITY_LABEL: keys.identity, names.SECRET_LABEL: "keys"},
+            "annotations": {FORMAT_ANNOTATION: FORMAT},
         }
         await self._store.create({"metadata": metadata, "immutable": True, "stringData": keys.files()})
         return keys.identity

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from boatyard import paths
 from boatyard.errors import BoatyardError
-from boatyard_drivers.files import write_atomically
+from boatyard_drivers.files import make_private, write_atomically
 
 FORMAT = 1
 
@@ -53,12 +53,18 @@ def prepare() -> None:
         raise BoatyardError(
             f"{home} is shared or belongs to another user. Set BOATYARD_HOME to a directory of your own."
         )
-    check_format()
+    stamp()
     home.chmod(0o700)
     for directory in (state(), binaries(), keys(), log("any").parent):
         directory.mkdir(mode=0o700, exist_ok=True)
-    if not (home / "format").exists():
-        write_atomically(home / "format", f"{FORMAT}\n")
+
+
+def stamp() -> None:
+    """Refuses a newer home, and marks a new one. A controller does this for any management API."""
+    check_format()
+    make_private(paths.home())
+    if not (file := paths.home() / "format").exists():
+        write_atomically(file, f"{FORMAT}\n")
 
 
 def check_format() -> None:

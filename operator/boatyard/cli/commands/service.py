@@ -53,9 +53,10 @@ def controller(location: Location) -> None:
     service account.
     """
     from boatyard.cli.management import kubeconfig_of
-    from boatyard.standalone import control
+    from boatyard.standalone import control, layout
 
     control.require_linux("The controller needs Linux. Run it on a host, or as a Deployment.")
+    layout.stamp()
     from boatyard.controllers.main import run
 
     in_pod = location.standalone and "KUBERNETES_SERVICE_HOST" in os.environ and not control.is_up()

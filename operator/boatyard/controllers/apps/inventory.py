@@ -6,9 +6,11 @@ from pydantic import TypeAdapter
 
 from boatyard.api.apps import ADDON_NAMESPACE
 from boatyard.controllers.apps.entries import Ref
+from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import CONFIG_MAP
 
+FORMAT = "1"
 _REFS = TypeAdapter(list[Ref])
 
 
@@ -19,8 +21,14 @@ class Inventory:
 
     async def load(self) -> None:
         found = await self._client.get(CONFIG_MAP, self._name, ADDON_NAMESPACE)
+        data = (found or {}).get("data", {})
+        if data.get("format", FORMAT) != FORMAT:
+            raise BoatyardError(
+                f"The ConfigMap {ADDON_NAMESPACE}/{self._name} was made by a newer Boatyard. "
+                "Upgrade this one."
+            )
         try:
-            self.refs = _REFS.validate_json((found or {})["data"]["objects"])
+            self.refs = _REFS.validate_json(data["objects"])
         except (KeyError, ValueError):  # To lose it only means that nothing is removed.
             self.refs = []
 
@@ -35,7 +43,7 @@ class Inventory:
                     "apiVersion": "v1",
                     "kind": "ConfigMap",
                     "metadata": {"name": self._name, "namespace": ADDON_NAMESPACE},
-                    "data": {"objects": _REFS.dump_json(wanted).decode()},
+                    "data": {"format": FORMAT, "objects": _REFS.dump_json(wanted).decode()},
                 }
             )
         else:
