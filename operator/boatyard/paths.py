@@ -41,5 +41,10 @@ def shipped(name: str) -> Path:
     return (installed if installed.is_dir() else package.parent.parent) / name
 
 
+def expanded(text: str) -> Path:
+    """As a shell would: `~` of an unknown user stays as it is, where Path.expanduser raises."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def _chosen(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser().resolve()
+    return expanded(os.environ.get(variable) or default).resolve()

@@ -76,7 +76,7 @@ def _found_by_current_context(api: Management, files: list[Path]) -> bool:
 
 
 def _given_file(api: Management) -> Path | None:
-    return Path(api.location.kubeconfig).expanduser().resolve() if api.location.kubeconfig else None
+    return paths.expanded(api.location.kubeconfig).resolve() if api.location.kubeconfig else None
 
 
 def _owner(api: Management, name: str) -> str:

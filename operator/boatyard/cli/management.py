@@ -4,7 +4,7 @@ import asyncio
 import base64
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
@@ -108,14 +108,13 @@ def kubeconfig_of(location: Location) -> str:
         return str(layout.own_kubeconfig())
     if location.kubeconfig is None:
         return os.pathsep.join(map(str, users_kubeconfigs()))
-    with suppress(RuntimeError):  # ~ of an unknown user
-        if (file := Path(location.kubeconfig).expanduser()).is_file():
-            return str(file)
+    if (file := paths.expanded(location.kubeconfig)).is_file():
+        return str(file)
     raise BoatyardError(f'There is no kubeconfig at "{location.kubeconfig}". Check --kubeconfig.')
 
 
 def users_kubeconfigs() -> list[Path]:
     """What kubectl reads. The first file to define a name wins."""
     listed = filter(None, os.environ.get("KUBECONFIG", "").split(os.pathsep))
-    files = [Path(os.path.expanduser(file)).absolute() for file in listed]  # noqa: PTH111
+    files = [paths.expanded(file).absolute() for file in listed]
     return list(dict.fromkeys(files)) or [Path.home() / ".kube" / "config"]

@@ -1,11 +1,10 @@
 """Finds out what is wrong."""
 
-import os
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
+from boatyard import paths
 from boatyard.cli import output
 from boatyard.cli.commands.inside import Node
 from boatyard.cli.diagnosis import findings, sources
@@ -79,7 +78,7 @@ async def logs(
 
     async with reader_of(target) as reader:
         if file is not None:
-            path = Path(os.path.expanduser(file))  # noqa: PTH111 - the method raises for an unknown user
+            path = paths.expanded(file)
             await bundle.write(reader, path, node, LINES_IN_FILE if lines is None else lines)
             print(f"Wrote {path}. Keys, tokens and passwords are removed; names and addresses are not.")
         elif problems:

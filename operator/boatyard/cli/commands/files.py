@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from boatyard import paths
 from boatyard.cli import output
 from boatyard.cli.options import Output, Patience, Target
 from boatyard.cli.progress import note
@@ -40,7 +41,7 @@ async def mount(
     if not host or not guest.startswith("/"):
         cure = "Use --read-only." if guest == "ro" else "Write HOST:GUEST, as in ~/src:/src."
         raise BoatyardError(f'"{pair}" does not end in the full path of a directory on the nodes. {cure}')
-    directory = Path(os.path.expanduser(host)).absolute()  # noqa: PTH111 - the method raises for an unknown user
+    directory = paths.expanded(host).absolute()
     # With another management API, the Host need not be this computer.
     if target.standalone:
         if not directory.is_dir():

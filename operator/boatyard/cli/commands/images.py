@@ -1,12 +1,11 @@
 """Container images in a cluster."""
 
-import os
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from boatyard import paths
 from boatyard.cli import output
 from boatyard.cli.options import Output, Patience, Target
 from boatyard.errors import BoatyardError
@@ -127,7 +126,7 @@ def save(
     from boatyard.cli import entering, management
     from boatyard.cli.images import stock
 
-    path = None if file == "-" else Path(os.path.expanduser(file))  # noqa: PTH111
+    path = None if file == "-" else paths.expanded(file)
     stock.save(management.run(target, entering.one_node, target.name, node), name, path)
     if path:
         print(f"{name} is saved in {file}.")

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from boatyard import paths
 from boatyard.bootstrap.files import guest_file
 from boatyard.cli import shell
 from boatyard.cli.images import calls
@@ -32,11 +33,12 @@ class Build:
 def plan(
     directory: str, file: str | None, tags: Sequence[str], arguments: Sequence[str], options: Sequence[str]
 ) -> Build:
-    root = _path(directory)
+    root = paths.expanded(directory)
     if not root.is_dir():
         raise BoatyardError(f'There is no directory "{directory}". Give the one that has the Dockerfile.')
     # Docker looks for -f from here, and minikube from the context.
-    candidates = [_path(file), root / file] if file else [root / "Dockerfile", root / "Containerfile"]
+    usual = [root / "Dockerfile", root / "Containerfile"]
+    candidates = [paths.expanded(file), root / file] if file else usual
     if (found := next((each for each in candidates if each.is_file()), None)) is None:
         raise BoatyardError(f'There is no file "{candidates[0]}". Name the Dockerfile with -f.')
     if not tags:
@@ -100,7 +102,3 @@ def _content(path: Path, size: int) -> Iterator[bytes]:
                 raise BoatyardError(f"{path} changed while it was being sent. Try again.")
             size -= len(chunk)
             yield chunk
-
-
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 - the method raises for an unknown user

@@ -3,12 +3,12 @@
 import os
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from typer import Option
 
+from boatyard import paths
 from boatyard.api import pull_patterns
 from boatyard.cli.options import Group, Target
 from boatyard.cli.progress import note
@@ -95,7 +95,7 @@ def _certificates(file: str) -> str:
     from boatyard import authorities
 
     try:
-        return authorities.from_file(Path(os.path.expanduser(file)).read_bytes())  # noqa: PTH111
+        return authorities.from_file(paths.expanded(file).read_bytes())
     except OSError as error:
         raise BoatyardError(f'--trusted-ca cannot read "{file}": {error.strerror}.') from None
     except ValueError as error:

@@ -13,7 +13,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import IO, Any
 
 from boatyard import paths
@@ -49,7 +48,7 @@ def opened(sources: Sequence[str], tag: str | None) -> Iterator[list[Image]]:
 
 
 def _images(source: str, files: ExitStack) -> list[Image]:
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 - the method raises for an unknown user
+    path = paths.expanded(source)
     if source == "-":
         if sys.stdin.isatty():
             raise BoatyardError("Pipe an archive in, as in `docker save IMAGE | boatyard image load -`.")
