@@ -62,12 +62,6 @@ class Key(NamedTuple):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
-class Owner(Model):
-    kind: str
-    name: str
-    uid: str
-
-
 class Metadata(Model):
     name: str
     namespace: str | None = None
@@ -79,7 +73,6 @@ class Metadata(Model):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     finalizers: list[str] = []
-    owner_references: list[Owner] = []
 
 
 class Stored(Model):

@@ -15,6 +15,7 @@ from boatyard.bootstrap.files import Files, guest_file, service
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.bootstrap.protocol import NodePlan, Peer
 from boatyard.errors import NeedsPerson
+from boatyard_drivers.forwards import HOST_ADDRESS
 from boatyard_drivers.protocol import API_PORT, MESH_PORT
 
 NODES = IPv4Network("10.243.0.0/24")
@@ -24,7 +25,7 @@ API_SERVICE = SERVICES[1]
 DNS_SERVICE = SERVICES[10]
 CONTROL_PLANE = NODES[1]
 API_ENDPOINT = f"{CONTROL_PLANE}:{API_PORT}"
-HOST = "10.0.2.2"
+HOST = HOST_ADDRESS
 """The host's loopback, as a guest sees it."""
 MTU = 1420
 MOST_NODES = 254

@@ -18,7 +18,8 @@ _OURS = "`boatyard kubectl --` runs one of the right version."
 def packages() -> Iterator[Finding]:
     if not shutil.which("ssh"):
         cure = "Install it: sudo apt-get install openssh-client"
-        yield Finding("packages", Level.WARNING, "Without ssh, `boatyard ssh` and `logs` cannot work.", cure)
+        message = "Without ssh, mounts and the commands ssh, cp, image and logs cannot work."
+        yield Finding("packages", Level.WARNING, message, cure)
     try:
         tools.require()
     except NeedsPerson as error:
