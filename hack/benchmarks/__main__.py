@@ -23,7 +23,7 @@ def main():
         "--json", action="store_true", help="print the figures as JSON, and the rest to stderr"
     )
     parser.add_argument("--runs", type=int, help="for start: how many runs to take the median of (3)")
-    parser.add_argument("--only", help="for start: some of baseline,cold,idle,memory,wake,reboot,worker,spare")
+    parser.add_argument("--only", help="for start: the parts to run, such as baseline,cold,spare")
     arguments = parser.parse_args()
     options = {name: value for name in ("runs", "only") if (value := getattr(arguments, name))}
     if options and arguments.benchmark != "start":

@@ -46,7 +46,7 @@ def measure(runs=3, only=PARTS):
 
 
 def _memory_kept(cluster, process):
-    """The share of memory that a guest has used and freed, which the host has not got back soon afterwards."""
+    """The share of memory that a guest has used and freed, which the host lacks soon afterwards."""
     cluster.ssh(f"head -c {FREED_BYTES} /dev/zero >/dev/shm/ballast")
     full = process.memory_info().rss
     cluster.ssh("rm /dev/shm/ballast")

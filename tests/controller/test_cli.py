@@ -86,6 +86,14 @@ def contexts():
     return {entry["name"] for entry in users_config()["contexts"]}
 
 
+def test_start_lets_a_lone_users_cluster_reach_a_proxy_on_localhost(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "localhost:3128")
+    said = succeed("start proxied").err
+    assert "can now reach localhost:3128" in said
+    assert "PullsBlocked" not in str(data("status proxied"))
+    succeed("delete proxied")
+
+
 def test_status_and_list_say_that_the_machines_are_pretend():
     assert "sim (pretend machines" in succeed("status").out
     assert {"dev", "Running", "sim"} <= {*succeed("list -p dev").out.split()}

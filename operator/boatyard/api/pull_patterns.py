@@ -9,3 +9,4 @@ REGISTRY = f"^{_HOST}{_PORT}$"
 MIRROR = f"^https?://{_HOST}{_PORT}(/v2(/[-a-z0-9._]+)*)?/?$"
 PROXY = f"^(https?|socks5h?)://{_HOST}{_PORT}/?$"
 EXCEPTION = "^[-A-Za-z0-9_.:/*]+$"
+MOST_EXCEPTIONS = 256

@@ -5,9 +5,8 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from boatyard.api.base import Model, Name, rule, rules
-from boatyard.api.pull_patterns import EXCEPTION, MIRROR, PROXY, REGISTRY
+from boatyard.api.pull_patterns import EXCEPTION, MIRROR, MOST_EXCEPTIONS, PROXY, REGISTRY
 
-MOST_EXCEPTIONS = 256
 MOST_PEM_CHARACTERS = 2**18
 
 

@@ -33,6 +33,7 @@ async def start(
 
             local.check_choices(driver, None)
             await local.provide_host(api.client, driver)
+        await images.open_ports(api, wishes.pulls)
         announced = False
         if cluster := await api.client.get(CLUSTER, name, api.namespace):
             await preflight.before_changing(api, cluster, wishes)

@@ -14,6 +14,8 @@ from boatyard.cli.options import Group, Target
 from boatyard.cli.progress import note
 from boatyard.errors import BoatyardError
 
+LARGEST_CA_FILE = 1 << 20
+
 
 @dataclass(frozen=True)
 class PullWishes:
@@ -21,6 +23,12 @@ class PullWishes:
     """A merge patch."""
     login: tuple[str, str] | None = field(default=None, repr=False)
     """The proxy's, for the Secret that the patch names."""
+
+    @property
+    def urls(self) -> list[str]:
+        proxy, mirrors = self.spec.get("proxy") or {}, self.spec.get("registryMirrors") or {}
+        proxies = filter(None, (proxy.get("httpsProxy"), proxy.get("httpProxy")))
+        return [*proxies, *(url for urls in mirrors.values() for url in urls)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +103,11 @@ def _certificates(file: str) -> str:
     from boatyard import authorities
 
     try:
-        return authorities.from_file(paths.expanded(file).read_bytes())
+        with paths.expanded(file).open("rb") as stream:
+            content = stream.read(LARGEST_CA_FILE + 1)
+        if len(content) > LARGEST_CA_FILE:
+            raise ValueError("is larger than 1 MiB")
+        return authorities.from_file(content)
     except OSError as error:
         raise BoatyardError(f'--trusted-ca cannot read "{file}": {error.strerror}.') from None
     except ValueError as error:
@@ -114,7 +126,10 @@ def _proxy(cluster: str) -> PullWishes:
         else:
             note("Warning: HTTP_PROXY has another login than HTTPS_PROXY, so the cluster does not get it.")
     exceptions = _listed([_variable("no_proxy")])
-    proxy["noProxy"] = [each for each in exceptions if re.fullmatch(pull_patterns.EXCEPTION, each)] or None
+    usable = [each for each in exceptions if re.fullmatch(pull_patterns.EXCEPTION, each)]
+    if len(usable) > pull_patterns.MOST_EXCEPTIONS:
+        note(f"Warning: the cluster gets only the first {pull_patterns.MOST_EXCEPTIONS} entries of NO_PROXY.")
+    proxy["noProxy"] = usable[: pull_patterns.MOST_EXCEPTIONS] or None
     if not first.username:
         return PullWishes({"proxy": proxy})
     proxy["secretRef"] = {"name": f"{cluster}-proxy-login"}

@@ -1,4 +1,4 @@
-"""What `start` does about images: the proxy's Secret before, and the cached images after."""
+"""What `start` does about images: the way to a proxy and its Secret before, and the cached images after."""
 
 import base64
 from http import HTTPStatus
@@ -12,7 +12,25 @@ from boatyard.cli.options import Patience
 from boatyard.cli.progress import note
 from boatyard.errors import EXPECTED, BoatyardError
 from boatyard.kube.client import ApiError
-from boatyard.kube.kinds import SECRET, Object
+from boatyard.kube.kinds import CLUSTER, HOST, SECRET, Object
+
+
+async def open_ports(api: Management, wishes: PullWishes) -> None:
+    """For a proxy or mirror on localhost. A port opens to all of a Host's clusters, so not if it is shared."""
+    if not (wishes.urls and api.location.standalone and api.namespace == "default"):
+        return
+    from boatyard.bootstrap.network import host_port
+    from boatyard.standalone.local import LOCAL
+
+    wanted = {port for url in wishes.urls if (port := host_port(url))}
+    host = await api.client.get(HOST, LOCAL)
+    if not host or not (closed := wanted - (allowed := set(host["spec"].get("allowedPorts", ())))):
+        return
+    namespaces = {each["metadata"]["namespace"] for each in await api.client.list(CLUSTER)}
+    if namespaces <= {"default", names.SYSTEM_NAMESPACE}:
+        await api.client.patch(HOST, LOCAL, None, {"spec": {"allowedPorts": sorted(allowed | closed)}})
+        ports = ", ".join(f"localhost:{port}" for port in sorted(closed))
+        note(f'Note: your clusters can now reach {ports}, through the allowedPorts of the Host "{LOCAL}".')
 
 
 async def store_login(api: Management, wishes: PullWishes, owner: Object | None) -> None:
