@@ -16,7 +16,7 @@ from boatyard.kube.kinds import CLUSTER, HOST, SECRET, Object
 
 
 async def open_ports(api: Management, wishes: PullWishes) -> None:
-    """For a proxy or mirror on localhost. A port opens to all of a Host's clusters, so not if it is shared."""
+    """For a proxy or mirror on localhost. A port opens to all on the Host, so not if that is shared."""
     if not (wishes.urls and api.location.standalone and api.namespace == "default"):
         return
     from boatyard.bootstrap.network import host_port
