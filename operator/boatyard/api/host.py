@@ -43,7 +43,7 @@ class HostSpec(Model):
     """How machines are run there."""
 
     driver: Token = Field(json_schema_extra=rules(rule("self == oldSelf", "a Host keeps its driver")))
-    """qemu, libvirt, a plug-in's name, or sim for pretend machines."""
+    """qemu, libvirt, ssh, a plug-in's name, or sim for pretend machines."""
     options: Annotated[
         dict[str, Any] | None,
         WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True}),

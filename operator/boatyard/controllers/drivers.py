@@ -12,7 +12,7 @@ from boatyard.controllers.engine.store import Store
 from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.pace import Pace
 from boatyard.errors import NeedsPerson
-from boatyard_drivers.protocol import Driver, DriverSettings, HostReport
+from boatyard_drivers.protocol import Capabilities, Driver, DriverSettings, HostReport
 from boatyard_drivers.registry import open_driver
 
 HOST_LOST = "HostLost"
@@ -40,6 +40,8 @@ class Drivers:
         self._opened: dict[str, Opened] = {}
         self.reports: dict[str, HostReport] = {}
         """By Host: what its latest probe found."""
+        self.capabilities: dict[str, Capabilities] = {}
+        """Likewise. A driver that has just been opened may not know its own yet."""
         hosts.listen(self._close_outdated)
         credentials.listen(lambda secret, *_: self._close_outdated() if is_credentials(secret) else None)
 

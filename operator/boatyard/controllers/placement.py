@@ -96,7 +96,8 @@ def _lack(world: World, cluster: Cluster, specs: Sequence[NodeClaimSpec]) -> str
         report = world.drivers.reports.get(name)
         if report is None:
             return f'The Host "{name}" has not answered yet.'
-        if shortage := capacity.shortage(world.drivers.host(name), report, world.ledger.load(name), extra):
+        host, saves = world.drivers.host(name), world.drivers.capabilities[name].save
+        if shortage := capacity.shortage(host, report, world.ledger.load(name), extra, saves=saves):
             return f'The Host "{name}" lacks {shortage}.'
     return None
 

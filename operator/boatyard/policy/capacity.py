@@ -57,7 +57,7 @@ def limits(host: Host, report: HostReport) -> Amount:
     return Amount(cpus=int((given.cpus or report.cpus) * host.spec.cpu_overbooking), memory=memory)
 
 
-def shortage(host: Host, report: HostReport, load: Load, extra: Load) -> str | None:
+def shortage(host: Host, report: HostReport, load: Load, extra: Load, *, saves: bool) -> str | None:
     """What is lacking, if anything. A Host that is already over refuses only more."""
     places = report.most_machines
     if extra.machines and places is not None and load.machines + extra.machines > places:
@@ -69,9 +69,9 @@ def shortage(host: Host, report: HostReport, load: Load, extra: Load) -> str | N
             return f"{mebibytes(more.memory)} of memory ({booked} is booked)"
         if more.cpus and held.cpus + more.cpus > most.cpus:
             return f"{more.cpus} CPUs ({held.cpus} of {most.cpus} are booked)"
-    to_save = load.awake.memory + extra.awake.memory + DISK_RESERVE
-    if extra.awake.memory and report.free_disk < to_save:
-        return f"{mebibytes(to_save)} of free disk, to save what runs"
+    needed = DISK_RESERVE + (load.awake.memory + extra.awake.memory if saves else 0)
+    if extra.awake.memory and report.free_disk < needed:
+        return f"{mebibytes(needed)} of free disk{', to save what runs' if saves else ''}"
     return None
 
 

@@ -94,6 +94,7 @@ class HostLoop:
     async def _probe(self, host: Host, driver: Driver) -> None:
         world, name = self._world, host.metadata.name
         report = world.drivers.reports[name] = await driver.probe()
+        world.drivers.capabilities[name] = driver.capabilities
         world.offer_room()
         most, booked = capacity.limits(host, report), world.ledger.load(name).awake
         host.status.accelerator = report.accelerator
