@@ -102,7 +102,7 @@ spec:
                 minimum: 1
                 type: number
               driver:
-                description: qemu, libvirt, a plug-in's name, or sim for pretend machines.
+                description: qemu, libvirt, ssh, a plug-in's name, or sim for pretend machines.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
