@@ -152,8 +152,8 @@ def test_a_new_image_takes_over_its_tag_on_every_node(cluster):
 
 
 def test_start_gives_every_node_what_it_lacks_of_the_cache(cluster):
-    cluster.boatyard("cache", "add", archive(cluster, "cached:1", 1))
-    cluster.boatyard("cache", "add", archive(cluster, "app:1", 1))
+    cluster.rig.boatyard("cache", "add", archive(cluster, "cached:1", 1))
+    cluster.rig.boatyard("cache", "add", archive(cluster, "app:1", 1))
     assert "Loaded from the cache: docker.io/library/cached:1." in cluster.boatyard("start").stderr
     assert len(images(cluster)["docker.io/library/cached:1"]["nodes"]) == 2
 
