@@ -57,7 +57,7 @@ def limits(host: Host, report: HostReport) -> Amount:
     return Amount(cpus=int((given.cpus or report.cpus) * host.spec.cpu_overbooking), memory=memory)
 
 
-def shortage(host: Host, report: HostReport, load: Load, extra: Load, *, saves: bool) -> str | None:
+def shortage(host: Host, report: HostReport, load: Load, extra: Load, *, saves: bool = True) -> str | None:
     """What is lacking, if anything. A Host that is already over refuses only more."""
     places = report.most_machines
     if extra.machines and places is not None and load.machines + extra.machines > places:
