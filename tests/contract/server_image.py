@@ -24,7 +24,7 @@ PACKAGES = (
 async def server_image():
     """A directory that the qemu driver takes for a node image."""
     digest = hashlib.sha256(f"{SUITE} {PACKAGES} {SCRIPT.read_text()}".encode()).hexdigest()[:32]
-    return await cached(paths.cache() / "test-servers" / digest, _build, print)
+    return await cached(paths.cache() / "debian" / digest, _build, print)
 
 
 async def _build(directory):

@@ -33,7 +33,8 @@ def test_kubeadm_joins_a_node(rig, cluster):
     worker = cluster.claims()[1]["status"]["nodeName"]
     on_worker = ("ssh", "-p", cluster.name, "--node", worker, "--")
     rig.boatyard(*on_worker, f"kubeadm reset --force && {join} --node-name by-hand")
-    cluster.kubectl("wait", "node/by-hand", "--for=condition=Ready", "--timeout=100s")
+    for state in ("create", "condition=Ready"):
+        cluster.kubectl("wait", "node/by-hand", f"--for={state}", "--timeout=100s")
     rig.boatyard(*on_worker, "systemctl stop kubelet")
 
 
@@ -43,8 +44,12 @@ def test_kubeadm_renews_certificates_and_upgrades(cluster):
     before = cluster.ssh(fingerprint)
     cluster.ssh("kubeadm certs renew all")
     assert cluster.ssh(fingerprint) != before
+    # kubeadm's own check of this allows 15 s, which an emulated node can miss.
+    cluster.kubectl("run", "check", "--image=boatyard.local/pause:3.10", "--restart=Never", "--", "-v")
+    cluster.kubectl("wait", "pod/check", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=100s")
+    upgrade = "kubeadm upgrade apply --yes --ignore-preflight-errors=CreateJob $(kubeadm version -o short)"
     # To the version that it has, which rewrites every manifest and restarts every component all the same.
-    assert "SUCCESS" in cluster.ssh("kubeadm upgrade apply --yes $(kubeadm version -o short)")
+    assert "SUCCESS" in cluster.ssh(upgrade)
     assert "startupProbe" in cluster.ssh("cat /etc/kubernetes/manifests/kube-apiserver.yaml")
     cluster.kubectl("-n", "kube-system", "rollout", "restart", "deploy/coredns")
     cluster.kubectl("-n", "kube-system", "rollout", "status", "deploy/coredns", "--timeout=100s")

@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 import pytest
 
 from boatyard_drivers.protocol import SSH_PORT, DriverError, HostUnfit, Power, Size, Stage
+from boatyard_drivers.records import Record
 from boatyard_drivers.remote.login import Login
 from boatyard_drivers.ssh import image, marks
 from boatyard_drivers.ssh.image import MEBIBYTE
 from boatyard_drivers.ssh.options import Options
 
-MARKS = marks.Marks(
+MARKS = Record(
     installation="ours",
     cluster="a|b c",
     stage=Stage.IN_SERVICE,

@@ -1,6 +1,5 @@
 """All that the driver knows of a machine, kept in its domain's metadata. A domain without it is not ours."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -8,18 +7,17 @@ from typing import Any
 from xml.etree import ElementTree
 
 import libvirt
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
-from boatyard_drivers import rules
+from boatyard_drivers import records, rules
 from boatyard_drivers.protocol import DriverError, Size, Stage
 
 PREFIX = "boatyard-"
 NAMESPACE = "https://boatyard.dev/libvirt"
-FORMAT = 1
 
 
 class Marks(BaseModel):
-    format: int = FORMAT
+    format: int = records.FORMAT
     id: str
     installation: str
     cluster: str
@@ -93,10 +91,8 @@ def _read(domain: libvirt.virDomain) -> Marked | None:
         if (text := definition.findtext(f"metadata/{{{NAMESPACE}}}machine")) is None:
             return None
         try:
-            if json.loads(text)["format"] > FORMAT:
-                raise rules.too_new(domain.name())
-            marks = Marks.model_validate_json(text)
-        except (ValueError, KeyError, TypeError):
+            marks = records.read(TypeAdapter(Marks), text, domain.name())
+        except records.DAMAGED:
             raise DriverError(
                 f"The metadata of the domain {domain.name()} is damaged. Restore it, or undefine the domain."
             ) from None

@@ -29,11 +29,12 @@ from boatyard_drivers.qemu import changes, console, disk, network, process, prog
 from boatyard_drivers.qemu import power as switch
 from boatyard_drivers.qemu.describe import describe
 from boatyard_drivers.qemu.failures import explained
-from boatyard_drivers.qemu.folder import Folder, Record
+from boatyard_drivers.qemu.folder import Folder
 from boatyard_drivers.qemu.inventory import Inventory
 from boatyard_drivers.qemu.launch import Launcher
 from boatyard_drivers.qemu.locks import locked
 from boatyard_drivers.qemu.threads import in_thread
+from boatyard_drivers.records import Record
 from boatyard_drivers.turns import for_all
 
 

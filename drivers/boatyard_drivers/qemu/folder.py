@@ -1,31 +1,17 @@
 """One machine's directory: the names of its files, and its two records."""
 
-import json
 import os
 import shutil
 import time
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from boatyard_drivers import rules
+from boatyard_drivers import records, rules
 from boatyard_drivers.files import write_atomically
-from boatyard_drivers.protocol import DriverError, Size, Stage
-
-FORMAT = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    format: int = FORMAT
-    installation: str
-    cluster: str
-    stage: Stage
-    created: datetime
-    size: Size
-    image: str
+from boatyard_drivers.protocol import DriverError
+from boatyard_drivers.records import RECORD, Record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +34,6 @@ class Launch:
     """Where the mesh's port is bound, if not on loopback."""
 
 
-_RECORD = TypeAdapter(Record)
 _LAUNCH = TypeAdapter(Launch)
 
 
@@ -80,19 +65,16 @@ class Folder:
 
     def record(self) -> Record:
         try:
-            text = self.record_file.read_bytes()
-            if json.loads(text)["format"] > FORMAT:
-                raise rules.too_new(self.id)
-            return _RECORD.validate_json(text)
+            return records.read(RECORD, self.record_file.read_bytes(), self.id)
         except FileNotFoundError:
             raise rules.missing(self.id) from None
-        except (ValueError, KeyError, TypeError):
+        except records.DAMAGED:
             raise DriverError(
                 f"{self.record_file} is damaged. Restore it, or delete its directory to give up the machine."
             ) from None
 
     def write_record(self, record: Record) -> None:
-        write_atomically(self.record_file, _RECORD.dump_json(record, indent=2).decode())
+        write_atomically(self.record_file, RECORD.dump_json(record, indent=2).decode())
 
     def launch(self) -> Launch | None:
         try:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from boatyard_drivers import rules
 from boatyard_drivers.files import make_private, sync
-from boatyard_drivers.qemu.folder import Folder, Record
+from boatyard_drivers.qemu.folder import Folder
 from boatyard_drivers.qemu.locks import locked
 from boatyard_drivers.qemu.threads import in_thread
+from boatyard_drivers.records import Record
 
 
 class Inventory:

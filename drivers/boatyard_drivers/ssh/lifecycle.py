@@ -7,9 +7,10 @@ from pathlib import Path
 
 from boatyard_drivers import guest, rules
 from boatyard_drivers.protocol import HostReport, MachineRequest, Power, Size, Stage
+from boatyard_drivers.records import Record
 from boatyard_drivers.ssh import image
 from boatyard_drivers.ssh.link import Link, script
-from boatyard_drivers.ssh.marks import Marks, Node
+from boatyard_drivers.ssh.marks import Node
 
 ROOM_TO_WORK = 1 << 30
 """The disk that a new node needs beyond its image."""
@@ -35,7 +36,7 @@ def require(link: Link, machine_id: str) -> Node:
 
 
 def create(link: Link, request: MachineRequest, images: Path, address: str | None, keep_image: bool) -> None:
-    marks = Marks(
+    marks = Record(
         installation=request.installation,
         cluster=request.cluster,
         stage=Stage.LAUNCHING,
@@ -84,7 +85,7 @@ def destroy(link: Link, machine_id: str, keep_image: bool) -> None:
     link.call("destroy", machine_id, _flag(keep_image))
 
 
-def _start(link: Link, machine_id: str, marks: Marks, address: str | None) -> None:
+def _start(link: Link, machine_id: str, marks: Record, address: str | None) -> None:
     scripts = guest.seed_archive({"keeper.sh": script("state", "keeper"), "init.sh": script("init")})
     size = guest.mebibytes(marks.size.disk) << 20, marks.size.cpus, marks.size.memory
     link.call("start", machine_id, marks.image, *size, address or "", guest.SHUTDOWN_SECONDS, stdin=[scripts])

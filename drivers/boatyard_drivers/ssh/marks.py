@@ -1,12 +1,8 @@
-"""The marks that a machine keeps for its node, and the line in which it describes that node."""
+"""The line in which a machine describes its node."""
 
-import json
 from dataclasses import dataclass
-from datetime import datetime
 
-from pydantic import TypeAdapter
-
-from boatyard_drivers import forwards, rules
+from boatyard_drivers import forwards, records
 from boatyard_drivers.protocol import (
     API_PORT,
     MESH_PORT,
@@ -14,36 +10,16 @@ from boatyard_drivers.protocol import (
     DriverError,
     Machine,
     Power,
-    Size,
-    Stage,
 )
-
-FORMAT = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Marks:
-    format: int = FORMAT
-    installation: str
-    cluster: str
-    stage: Stage
-    created: datetime
-    size: Size
-    image: str
-
-    def __str__(self) -> str:
-        return _MARKS.dump_json(self).decode()
+from boatyard_drivers.records import RECORD, Record
 
 
 @dataclass(frozen=True)
 class Node:
-    marks: Marks
+    marks: Record
     machine: Machine
     ports: dict[int, int]
     """The port on the machine for each of the node's."""
-
-
-_MARKS = TypeAdapter(Marks)
 
 
 def parse(description: str, host: str) -> Node | None:
@@ -54,11 +30,9 @@ def parse(description: str, host: str) -> Node | None:
     machine_id, _, text = record.partition(" ")
     boot, run, *words = launch.split() or ("", "")
     try:
-        if json.loads(text)["format"] > FORMAT:
-            raise rules.too_new(machine_id)
-        marks = _MARKS.validate_json(text)
+        marks = records.read(RECORD, text, machine_id)
         ports = dict(zip((SSH_PORT, API_PORT, MESH_PORT), map(int, words), strict=False))
-    except (ValueError, KeyError, TypeError):
+    except records.DAMAGED:
         raise DriverError(
             f"/var/lib/boatyard-node on {host} is damaged. Restore it, or give up the node: "
             "stop boatyard-node.service there, and delete the directory."

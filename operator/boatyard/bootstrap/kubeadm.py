@@ -1,6 +1,5 @@
 """The real Bootstrapper. It leaves what `kubeadm init` or `join` would, but does their work on the host."""
 
-import asyncio
 import json
 import time
 from collections.abc import Mapping, Sequence
@@ -34,12 +33,11 @@ from boatyard.errors import NeedsPerson
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import Object
 from boatyard.nodeimage import store
+from boatyard.tasks import spawn
 
 CLOCK_TOLERANCE_SECONDS = 1
 LONG_SLEEP_SECONDS = 120
 """The shortest-lived projected token is renewed this long before it expires."""
-
-_background: set[asyncio.Task[None]] = set()
 
 
 class KubeadmBootstrapper:
@@ -90,9 +88,7 @@ class KubeadmBootstrapper:
         if clock_moved is None:
             clock_moved = await self._set_clock(node)
         if clock_moved > LONG_SLEEP_SECONDS:
-            task = asyncio.create_task(tokens.refresh_pod_tokens(self._keys, self._control_plane, node.name))
-            _background.add(task)
-            task.add_done_callback(_background.discard)
+            spawn(tokens.refresh_pod_tokens(self._keys, self._control_plane, node.name))
 
     async def set_peers(self, node: NodePlan, peers: Sequence[Peer]) -> None:
         async with self._log_in(node) as shell:

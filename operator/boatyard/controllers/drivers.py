@@ -9,9 +9,9 @@ from boatyard.api.stock import Secret
 from boatyard.bootstrap.choice import guests_for
 from boatyard.bootstrap.protocol import Guests
 from boatyard.controllers.engine.store import Store
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.pace import Pace
 from boatyard.errors import NeedsPerson
+from boatyard.tasks import spawn
 from boatyard_drivers.protocol import Capabilities, Driver, DriverSettings, HostReport
 from boatyard_drivers.registry import open_driver
 

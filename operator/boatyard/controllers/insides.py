@@ -10,8 +10,8 @@ from boatyard.api.nodeclaim import NodeClaim
 from boatyard.bootstrap.protocol import Guest, Observation, Workload
 from boatyard.controllers.drivers import Drivers
 from boatyard.controllers.engine.loop import now
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.keyring import Keyring
+from boatyard.tasks import spawn
 
 FIRST_LOOK_SECONDS = 15
 

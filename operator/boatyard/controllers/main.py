@@ -15,7 +15,6 @@ from boatyard.controllers.cluster import argocd
 from boatyard.controllers.cluster import loop as clusters
 from boatyard.controllers.engine import watching
 from boatyard.controllers.engine.ending import StartAfresh, ToldToEnd, end_on_signals
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.host import leftovers
 from boatyard.controllers.host import loop as hosts
 from boatyard.controllers.keyring import installation_id
@@ -29,6 +28,7 @@ from boatyard.controllers.world import World
 from boatyard.errors import EXPECTED, BoatyardError
 from boatyard.kube.client import Client, NotFound
 from boatyard.kube.connection import connect
+from boatyard.tasks import spawn
 from boatyard_drivers.files import make_private
 
 log = logging.getLogger(__name__)

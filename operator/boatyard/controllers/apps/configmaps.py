@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from boatyard.api.base import Key
 from boatyard.controllers.apps.entries import Source
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import CONFIG_MAP, Object
+from boatyard.tasks import spawn
 
 FIRST_LOOK_SECONDS = 5
 RETRY_SECONDS = 2

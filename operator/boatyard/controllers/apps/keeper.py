@@ -17,9 +17,9 @@ from boatyard.controllers.apps.applier import Applier
 from boatyard.controllers.apps.entries import Entry, Source
 from boatyard.controllers.digest import digest
 from boatyard.controllers.engine.run import Note
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.errors import EXPECTED, NeedsPerson
 from boatyard.kube.client import Client
+from boatyard.tasks import spawn
 
 log = logging.getLogger(__name__)
 SHORTEST_PAUSE_SECONDS = 0.3

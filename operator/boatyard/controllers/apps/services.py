@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from boatyard.api.service import Service
 from boatyard.bootstrap.together import together
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.errors import EXPECTED
 from boatyard.kube.client import Client, NotFound
 from boatyard.kube.kinds import SERVICE, Object
+from boatyard.tasks import spawn
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 2

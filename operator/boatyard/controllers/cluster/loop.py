@@ -24,8 +24,8 @@ from boatyard.controllers.cluster import (
 )
 from boatyard.controllers.cluster.run import ClusterRun
 from boatyard.controllers.engine.run import drive, for_each, same_request
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.world import World
+from boatyard.tasks import spawn
 from boatyard_drivers.protocol import Power
 
 SUSPENDED = "The boatyard.dev/suspend annotation is set. Nothing is changed or deleted until it is removed."

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from boatyard.api import names
 from boatyard.api.base import Resource
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import Object
+from boatyard.tasks import spawn
 
 log = logging.getLogger(__name__)
 MESSAGE_LIMIT = 1024

@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 
 from boatyard.api.base import Key
 from boatyard.controllers import metrics
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.errors import EXPECTED
+from boatyard.tasks import spawn
 
 log = logging.getLogger(__name__)
 

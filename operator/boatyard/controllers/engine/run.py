@@ -11,9 +11,9 @@ from boatyard.api.base import Key, Resource
 from boatyard.controllers.engine import events
 from boatyard.controllers.engine.loop import Loop, now
 from boatyard.controllers.engine.store import Store
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.errors import EXPECTED, BoatyardError, NeedsPerson
 from boatyard.kube.client import Client
+from boatyard.tasks import spawn
 from boatyard_drivers.protocol import HostUnfit
 
 R = TypeVar("R", bound=Resource)

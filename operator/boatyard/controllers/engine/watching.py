@@ -11,9 +11,9 @@ import kopf
 from boatyard.api.base import Key
 from boatyard.controllers.engine.ending import end_on_signals
 from boatyard.controllers.engine.store import Store
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.errors import BoatyardError
 from boatyard.kube import client, connection
+from boatyard.tasks import spawn
 
 log = logging.getLogger(__name__)
 RELIST_SECONDS = 600

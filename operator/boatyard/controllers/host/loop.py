@@ -13,12 +13,12 @@ from boatyard.api.stock import Secret
 from boatyard.controllers.drivers import is_credentials
 from boatyard.controllers.engine.loop import now
 from boatyard.controllers.engine.run import Note, Run, Waiting, drive
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.host.collect import collect
 from boatyard.controllers.mounts import offer
 from boatyard.controllers.world import World
 from boatyard.errors import EXPECTED
 from boatyard.policy import capacity
+from boatyard.tasks import spawn
 from boatyard_drivers.protocol import Driver
 
 log = logging.getLogger(__name__)

@@ -13,12 +13,12 @@ from boatyard.api.host import Host
 from boatyard.api.nodeclaim import NodeClaim
 from boatyard.bootstrap.keys import ssh_public_half
 from boatyard.controllers.engine.loop import Loop
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.mounts import grants
 from boatyard.controllers.world import World
 from boatyard.errors import EXPECTED
 from boatyard.gateway.mounts.protocol import Share
 from boatyard.gateway.protocol import SshKeys
+from boatyard.tasks import spawn
 
 _ALL = Key(None, "")
 

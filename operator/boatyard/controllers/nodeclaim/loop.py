@@ -7,7 +7,6 @@ from boatyard.api.cluster import Cluster
 from boatyard.api.host import Host
 from boatyard.api.nodeclaim import NodeClaim
 from boatyard.controllers.engine.run import Note, drive, for_each, same_request
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.nodeclaim import (
     images,
     initialize,
@@ -21,6 +20,7 @@ from boatyard.controllers.nodeclaim import (
 from boatyard.controllers.nodeclaim.mounts import set_mounts
 from boatyard.controllers.nodeclaim.run import ClaimRun
 from boatyard.controllers.world import World
+from boatyard.tasks import spawn
 from boatyard_drivers.protocol import Power
 
 SUSPEND_CHECK_SECONDS = 2

@@ -11,11 +11,11 @@ from boatyard.api.quotaautoscaler import ClusterRef, QuotaAutoscaler
 from boatyard.api.stock import Event
 from boatyard.controllers.engine.run import Waiting
 from boatyard.controllers.engine.store import Store
-from boatyard.controllers.engine.tasks import spawn
 from boatyard.controllers.world import World
 from boatyard.kube import kinds
 from boatyard.kube.client import Client
 from boatyard.policy import quota_refusals
+from boatyard.tasks import spawn
 
 log = logging.getLogger(__name__)
 
