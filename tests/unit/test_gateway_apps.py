@@ -5,7 +5,7 @@ import io
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import paramiko
@@ -16,6 +16,7 @@ from boatyard.gateway import tunnel
 from boatyard.gateway.client import Gateway
 from boatyard.gateway.protocol import Forward, Route, SshKeys, State
 from boatyard.gateway.server import serving
+from boatyard.tasks import spawn
 from boatyard_drivers.protocol import DriverSettings
 from boatyard_drivers.sim.driver import SimDriver
 from boatyard_drivers.sockets import STABLE_PORTS
@@ -25,6 +26,13 @@ WEB = Forward(name="web", address="127.0.0.1", port=0, target="10.96.0.7", targe
 GREETING = b"hello\n"
 
 
+async def _carry(reader, writer):
+    """sshd goes on reading when it cannot write. paramiko does not, so two of them would deadlock."""
+    with closing(writer), suppress(OSError):
+        while data := await reader.read(1 << 16):
+            writer.write(data)
+
+
 class Guest(paramiko.ServerInterface):
     """Its one app speaks first, and then echoes."""
 
@@ -32,8 +40,11 @@ class Guest(paramiko.ServerInterface):
         self.transports, self.refusals = [], 0
 
     async def connect(self, machine_id, port):
-        ours, theirs = socket.socketpair()
+        (ours, near), (far, theirs) = socket.socketpair(), socket.socketpair()
         ours.setblocking(False)
+        ends = [await asyncio.open_connection(sock=end) for end in (near, far)]
+        for (reader, _), (_, writer) in (ends, reversed(ends)):
+            spawn(_carry(reader, writer))
         self.transports.append(transport := paramiko.Transport(theirs))
         transport.add_server_key(paramiko.Ed25519Key.from_private_key(io.StringIO(KEYS.ssh_host)))
         transport.start_server(threading.Event(), self)

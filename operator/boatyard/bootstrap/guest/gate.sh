@@ -5,12 +5,9 @@ set -eu
 linear=/proc/sys/net/ipv4/tcp_syn_linear_timeouts
 [[ -e $linear ]] || linear=/dev/null # a container may have a kernel before 6.5
 usual=$(<$linear)
-trap 'nft delete table ip boatyard-gate || true; echo "$usual" >$linear; release_held; give_way 0' EXIT
+trap 'nft delete table ip boatyard-gate || true; echo "$usual" >$linear; release_held' EXIT
 
-# While the API server loads, the kubelet and containerd get only the CPU time that it and etcd leave.
-give_way() { echo "$1" 2>/dev/null >/sys/fs/cgroup/system.slice/cpu.idle || true; }
-
-# At the first start, etcd and the API server have the CPUs to themselves until it listens.
+# At the first start, etcd and the API server have the CPUs to themselves until it answers.
 release_held() {
   local held=/var/lib/boatyard/held
   [[ -d $held ]] || return 0
@@ -53,14 +50,10 @@ table ip boatyard-gate {
 END
 rehearse &
 until listens || ((SECONDS > 120)); do sleep 1; done
-# Only once in a boot. Later there are pods, and busy ones would starve the node's own programs.
-[[ -e /run/boatyard-gated ]] || give_way 1
-: >/run/boatyard-gated
-release_held
 ask() {
   curl --silent --output /dev/null --cacert /etc/kubernetes/pki/ca.crt "$@" \
     --retry 180 --retry-delay 1 --retry-all-errors --max-time 60 --retry-max-time 180
 }
 ask https://127.0.0.1:6443/livez/ping
-give_way 0
+release_held
 ask --fail https://127.0.0.1:6443/readyz
