@@ -19,7 +19,7 @@ from hack.benchmarks.baseline import Baseline
 from tests.e2e.real import PATIENCE, RealCluster, real_rig, virtual_machines
 from tests.rig import eventually
 
-PARTS = "baseline,cold,idle,memory,wake,reboot,worker,spare"
+PARTS = "baseline,cold,idle,worker,memory,wake,reboot,spare"
 FREED_BYTES = 400 << 20
 RETURN_SECONDS = 20
 EXAMPLE = paths.shipped("manifests") / "examples/cluster.yaml"
@@ -83,6 +83,12 @@ def _one_run(directory, image, parts):
             yield "cold", comes_up(timed("apply", "-f", EXAMPLE))
             if "idle" in parts:
                 yield "cold", {"idle_cpu": rig.call(probe.idle_cpu(*virtual_machines(rig)))}
+            if "worker" in parts:  # Straight after `idle`, as in the baseline.
+                began = time.monotonic()
+                cluster.change(nodePools=[{"name": "workers"}])
+                rig.call(probe.ready_nodes(cluster.kubeconfig_file, 2))
+                yield "cold", {"worker": time.monotonic() - began}
+                cluster.ready(nodes="2/2").change(nodePools=[]).ready(nodes="1/1")
             if "memory" in parts:
                 yield "cold", {"memory_kept": _memory_kept(cluster, *virtual_machines(rig))}
             if "wake" in parts:
@@ -95,11 +101,6 @@ def _one_run(directory, image, parts):
                 eventually(lambda: "run" not in cluster.claims()[0]["status"], PATIENCE)
                 eventually(lambda: "run" in cluster.claims()[0]["status"], PATIENCE)
                 yield "reboot", comes_up(began)
-            if "worker" in parts:
-                began = time.monotonic()
-                cluster.change(nodePools=[{"name": "workers"}])
-                rig.call(probe.ready_nodes(cluster.kubeconfig_file, 2))
-                yield "cold", {"worker": time.monotonic() - began}
             cluster.delete()
         if "spare" in parts:
             rig.apply(kinds.WARM_POOL, "default", spec={"size": 1})
