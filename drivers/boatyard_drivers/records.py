@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 
 from boatyard_drivers import rules
-from boatyard_drivers.protocol import Size, Stage
+from boatyard_drivers.protocol import MachineRequest, Size, Stage
 
 FORMAT = 1
 DAMAGED = (ValueError, KeyError, TypeError)
@@ -25,6 +25,17 @@ class Record:
     created: datetime
     size: Size
     image: str
+
+    @classmethod
+    def launching(cls, request: MachineRequest) -> "Record":
+        return cls(
+            installation=request.installation,
+            cluster=request.cluster,
+            stage=Stage.LAUNCHING,
+            created=datetime.now(UTC),
+            size=request.size,
+            image=request.image,
+        )
 
     def __str__(self) -> str:
         """One line of JSON."""

@@ -37,6 +37,9 @@ class Marks(BaseModel):
     mesh_endpoint: str = ""
 
 
+_MARKS = TypeAdapter(Marks)
+
+
 class Marked:
     def __init__(self, domain: libvirt.virDomain, marks: Marks) -> None:
         self.domain, self.marks = domain, marks
@@ -91,7 +94,7 @@ def _read(domain: libvirt.virDomain) -> Marked | None:
         if (text := definition.findtext(f"metadata/{{{NAMESPACE}}}machine")) is None:
             return None
         try:
-            marks = records.read(TypeAdapter(Marks), text, domain.name())
+            marks = records.read(_MARKS, text, domain.name())
         except records.DAMAGED:
             raise DriverError(
                 f"The metadata of the domain {domain.name()} is damaged. Restore it, or undefine the domain."

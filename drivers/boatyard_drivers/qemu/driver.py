@@ -6,7 +6,6 @@ import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import psutil
 
@@ -79,14 +78,7 @@ class QemuDriver:
 
     async def create(self, request: MachineRequest) -> Machine:
         programs.check_installed()
-        marks = Record(
-            installation=request.installation,
-            cluster=request.cluster,
-            stage=Stage.LAUNCHING,
-            created=datetime.now(UTC),
-            size=request.size,
-            image=request.image,
-        )
+        marks = Record.launching(request)
         with explained(self._inventory.path):
             await self._inventory.add(self._inventory.folder(request.id), marks)
         async with self._changing(request.id) as folder:

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from boatyard_drivers import guest, rules
@@ -36,14 +35,8 @@ def require(link: Link, machine_id: str) -> Node:
 
 
 def create(link: Link, request: MachineRequest, images: Path, address: str | None, keep_image: bool) -> None:
-    marks = Record(
-        installation=request.installation,
-        cluster=request.cluster,
-        stage=Stage.LAUNCHING,
-        created=datetime.now(UTC),
-        size=request.size,
-        image=rules.checked_name(request.image),
-    )
+    rules.checked_name(request.image)
+    marks = Record.launching(request)
     if (earlier := link.node()) and earlier.machine.id == request.id:
         rules.check_owner(earlier.machine, request.installation)
         if earlier.machine.complete:

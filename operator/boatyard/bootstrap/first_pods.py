@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from boatyard.bootstrap.changes import DAEMON_SET
 from boatyard.bootstrap.published import publish
 from boatyard.kube.client import Client
-from boatyard.kube.kinds import NODE, Kind, Object
+from boatyard.kube.kinds import NODE, Object
 
 NEEDED = ("coredns", "system:coredns", "kube-proxy", "kubeadm:node-proxier", "kube-root-ca.crt")
 """By name: what those pods cannot start without."""
@@ -13,7 +14,7 @@ WORKLOADS = ("DaemonSet", "Deployment")
 
 async def start(client: Client, node: str, objects: Sequence[Object]) -> None:
     """`objects` are about to be published. Does nothing if that has been done before."""
-    if await client.get(Kind("apps/v1", "DaemonSet"), "kube-proxy", "kube-system"):
+    if await client.get(DAEMON_SET, "kube-proxy", "kube-system"):
         return
     needed = [each for each in objects if each["metadata"]["name"] in NEEDED]
     await publish(client, create=[each for each in needed if each["kind"] not in WORKLOADS])
