@@ -17,13 +17,11 @@ CLUSTER = {
 }
 
 
-@pytest.mark.parametrize(
-    ("uri", "local"), [("qemu:///session", True), ("qemu+ssh://me@rack.test/session", False)]
-)
-async def test_only_a_host_that_is_this_computer_serves_mounts(uri, local, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("driver", "local"), [("qemu", True), ("ssh", False)])
+async def test_only_a_host_that_is_this_computer_serves_mounts(driver, local, tmp_path, monkeypatch):
     monkeypatch.setenv("BOATYARD_HOME", str(tmp_path))
     roots = [{"path": "/srv/team", "namespaces": ["team"]}]
-    spec = {"driver": "libvirt", "options": {"uri": uri}, "mountRoots": roots}
+    spec = {"driver": driver, "options": {} if local else {"host": "rack.test"}, "mountRoots": roots}
     host, cluster = (
         Host.model_validate({"metadata": {"name": "rack"}, "spec": spec}),
         Cluster.model_validate(CLUSTER),
