@@ -6,6 +6,7 @@ import shutil
 import socket
 from pathlib import Path
 
+import psutil
 import pytest
 
 from boatyard.cli.diagnosis import host, proxies, routes
@@ -77,9 +78,9 @@ def test_too_little_memory_is_named():
     assert "--memory" in invoke("logs", "--problems").out
 
 
-def test_memory_that_is_in_use_is_only_a_warning(tmp_path, monkeypatch):
-    monkeypatch.setattr(host, "MEMINFO", tmp_path / "meminfo")
-    host.MEMINFO.write_text("MemTotal:       8388608 kB\nMemAvailable:    524288 kB\n")
+def test_memory_that_is_in_use_is_only_a_warning(monkeypatch):
+    memory = psutil.virtual_memory()._replace(total=2**33, available=2**29)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     assert "2Gi of memory, but only 0.5Gi is free" in trouble("memory", "warning")
 
 

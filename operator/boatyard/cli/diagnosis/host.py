@@ -1,20 +1,19 @@
 """Checks of this host that start no program and wait for nothing, so that `start` can afford them."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from boatyard import paths
-from boatyard.api.quantity import GI, KI
+from boatyard.api.quantity import GI
 from boatyard.cli.diagnosis.findings import Finding, Level
 from boatyard.cli.management import users_kubeconfigs
 from boatyard_drivers.accelerator import Accelerator, detect
 from boatyard_drivers.protocol import HostUnfit
 from boatyard_drivers.qemu import programs
 
-CPUINFO, MEMINFO, KVM = Path("/proc/cpuinfo"), Path("/proc/meminfo"), Path("/dev/kvm")
+CPUINFO, KVM = Path("/proc/cpuinfo"), Path("/dev/kvm")
 LEAST_DISK, ENOUGH_DISK = GI, 8 * GI
 """Enough is a node image, a cluster's first data and its saved memory."""
 
@@ -58,8 +57,9 @@ def permissions() -> Iterator[Finding]:
 
 
 def memory(wanted: int) -> Finding:
-    fields = dict(re.findall(r"(\w+): +(\d+)", MEMINFO.read_text()))
-    total, free = int(fields["MemTotal"]) * KI, int(fields["MemAvailable"]) * KI
+    import psutil  # Not above, as a wake has no use for it.
+
+    total, free = psutil.virtual_memory()[:2]
     needs = f"A cluster asks for {_gibibytes(wanted)} of memory"
     if wanted > total:
         cure = "Ask for less with `boatyard start --memory` or `boatyard config set memory`, down to 1700Mi."

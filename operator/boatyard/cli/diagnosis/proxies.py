@@ -3,8 +3,8 @@
 import os
 import socket
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
+from boatyard.cli import proxy_urls
 from boatyard.cli.diagnosis.findings import Finding, Level
 
 VARIABLES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY")
@@ -18,22 +18,12 @@ def check(*, loopback_only: bool = False) -> Iterator[Finding]:
     proxies = {os.environ[name]: name for name in reversed(VARIABLES) if os.environ.get(name)}
     if not proxies:
         yield Finding("proxy", Level.OK, "No proxy is set.")
-    for url, variable in proxies.items():
-        if not (address := _address(url)):
+    for text, variable in proxies.items():
+        if not (url := proxy_urls.parse(text)):
             cure = "Write it as http://HOST:PORT, with any password percent-encoded."
             yield Finding("proxy", Level.FAILURE, f"{variable} is not a proxy's address.", cure)
-        elif address[0] in _LOOPBACK or not loopback_only:
-            yield _reach(variable, *address)
-
-
-def _address(url: str) -> tuple[str, int] | None:
-    try:
-        parts = urlsplit(url if "://" in url else f"http://{url}")
-        port = parts.port or _PORTS.get(parts.scheme, 1080)
-    except ValueError:
-        return None
-    # With a bare /, ? or # in a password, the user's name would be taken for the host.
-    return (parts.hostname, port) if parts.hostname and url.count("@") == parts.netloc.count("@") else None
+        elif url.hostname in _LOOPBACK or not loopback_only:
+            yield _reach(variable, str(url.hostname), url.port or _PORTS.get(url.scheme, 1080))
 
 
 def _reach(variable: str, host: str, port: int) -> Finding:

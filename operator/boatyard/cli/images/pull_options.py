@@ -4,12 +4,13 @@ import os
 import re
 from dataclasses import dataclass, field
 from typing import Annotated, Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote
 
 from typer import Option
 
 from boatyard import paths
 from boatyard.api import pull_patterns
+from boatyard.cli import proxy_urls
 from boatyard.cli.options import Group, Target
 from boatyard.cli.progress import note
 from boatyard.errors import BoatyardError
@@ -139,15 +140,8 @@ def _proxy(cluster: str) -> PullWishes:
 def _proxy_url(variable: str) -> SplitResult | None:
     if not (text := _variable(variable)):
         return None
-    try:
-        url = urlsplit(text if "://" in text else f"http://{text}")
-        # An @ further on means that a / or # in the password has ended the address early.
-        if "@" not in url.path + url.query + url.fragment and re.fullmatch(
-            pull_patterns.PROXY, _without_login(url)
-        ):
-            return url
-    except ValueError:
-        pass
+    if (url := proxy_urls.parse(text)) and re.fullmatch(pull_patterns.PROXY, _without_login(url)):
+        return url
     note(
         f"Warning: the cluster does not get {variable.upper()}, which is not like "
         "http://[USER:PASSWORD@]HOST:PORT. Percent-encode any / ? # [ or ] in a password."
