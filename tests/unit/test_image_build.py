@@ -2,14 +2,18 @@
 
 import os
 import subprocess
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from boatyard.cli.images import building
 from boatyard.cli.shell import Route
 from boatyard.errors import BoatyardError
-from boatyard.images import context, dockerfile
+from boatyard.images import context, dockerfile, references
 
+PIECES = ["FROM ", "ARG ", " AS ", "--from=", "${A:-", "**", *"a1$:=}[]^!\\/-# \n\r"]
 TREE = ["a.md", "B.MD", "main.go", "docs/b.md", "docs/keep/c.md", "node_modules/x/y.js", "src/tmp/z", "tmp1"]
 
 
@@ -37,6 +41,24 @@ def plant(directory, files):
 def test_dockerignore_is_read_as_docker_reads_it(tmp_path, patterns, left_out):
     plant(tmp_path, dict.fromkeys(TREE, "") | {".dockerignore": patterns})
     assert sorted(set(TREE) - set(context.files(tmp_path, tmp_path / "Dockerfile"))) == sorted(left_out)
+
+
+def test_an_ignore_file_in_utf_16_is_refused_rather_than_passed_over(tmp_path):
+    (tmp_path / ".dockerignore").write_text(".env\r\n", "utf-16")
+    with pytest.raises(BoatyardError, match=r"\.dockerignore is not UTF-8"):
+        context.files(tmp_path, tmp_path / "Dockerfile")
+
+
+@settings(derandomize=True, max_examples=150, database=None, deadline=None)
+@given(
+    st.lists(st.sampled_from(["FROM ", "ARG ", " AS ", "--from=", "${A:-", "**", *"a1$:=}[]^!\\/-# \n\r"]))
+)
+def test_any_dockerfile_or_ignore_file_is_read_or_refused_in_words(tmp_path_factory, pieces):
+    text, directory = "".join(pieces), tmp_path_factory.getbasetemp() / "fuzzed"
+    assert all(references.parse(name) == name for name in dockerfile.bases(text, {"A": text}))
+    plant(directory, {".dockerignore": text, "a/1": ""})
+    with suppress(BoatyardError):
+        assert set(context.files(directory, directory / "Dockerfile")) <= {".dockerignore", "a", "a/1"}
 
 
 def test_a_dockerfiles_own_ignore_file_comes_first(tmp_path):

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import random
@@ -14,7 +15,7 @@ import pytest
 
 from boatyard.cli.images import cache, sources
 from boatyard.errors import BoatyardError
-from boatyard.images import references
+from boatyard.images import archive, references
 from boatyard.images.parcel import Parcel
 from tests.command_line import invoke
 from tests.image_archives import digest, docker, oci, tar
@@ -27,6 +28,13 @@ ZSTD, CAT = shutil.which("zstd"), shutil.which("cat")
 
 def zstd(data):
     return subprocess.check_output([ZSTD, "-c"], input=data)
+
+
+def doubling_indexes():
+    """Each lists the next one twice."""
+    paths = ["index.json", *(f"blobs/sha256/{number}" for number in range(60))]
+    lists = ({"manifests": [{"digest": f"sha256:{number}"}] * 2} for number in range(len(paths)))
+    return tar({path: json.dumps(each).encode() for path, each in zip(paths, lists, strict=True)})
 
 
 COMPRESSIONS = [bytes, gzip.compress, bz2.compress, lzma.compress, zstd]
@@ -111,12 +119,29 @@ def test_an_oci_archive_gives_its_image_for_the_nodes_platform(directory, annota
         (tar({"notes.txt": LAYER}), "no Docker or OCI image"),
         (tar({"manifest.json": b'{"a web page": 1}'}), "damaged"),
         (tar({"manifest.json": "manifest.json"}), "damaged"),
+        (tar({"manifest.json": bytes(2**24 + 1)}), "over 16 MiB"),
+        (doubling_indexes(), "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_archive_that_no_pod_could_use_is_refused_with_the_cure(directory, data, complaint):
     with pytest.raises(BoatyardError, match=complaint):
         in_file(directory, data)
+
+
+@pytest.mark.parametrize("whole", [docker(["app:1"], b"layer"), oci({NAME: APP}, b"layer")], ids=len)
+def test_an_archive_with_any_byte_changed_is_refused_in_words_or_has_its_layer_whole(whole):
+    dice, used, refused = random.Random(0), [at for at, byte in enumerate(whole) if byte], 0
+    for _ in range(300):
+        changed = bytearray(whole)
+        changed[dice.choice(used)] = dice.choice(b'0179a"[]{}:,-\0\xff')
+        try:
+            assert b"layer\0" in b"".join(Parcel(archive.read(io.BytesIO(changed), "It"), ""))
+        except BoatyardError:
+            refused += 1
+        except AssertionError:  # only if the change took its name away
+            assert not archive.read(io.BytesIO(changed), "It")[0].names
+    assert refused > 100
 
 
 def test_a_tag_names_an_image_that_has_none(directory):

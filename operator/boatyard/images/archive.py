@@ -1,6 +1,7 @@
 """Finds the images in an uncompressed Docker or OCI archive, without reading their layers."""
 
 import hashlib
+import itertools
 import json
 import posixpath
 import re
@@ -14,8 +15,12 @@ from boatyard.images import references
 
 PLATFORM = "linux/amd64"
 CURE = "Make one with `docker save IMAGE -o FILE` or `podman save`."
-_LARGEST_JSON = 2**24
+_LARGEST_JSON, _MOST_FILES = 2**24, 50_000
 _COMPRESSIONS = {b"\x1f\x8b": "+gzip", b"\x28\xb5\x2f\xfd": "+zstd"}
+_SIGNS_OF_DAMAGE = (
+    *(tarfile.TarError, ValueError, LookupError, TypeError, AttributeError, RecursionError),
+    *(OverflowError, MemoryError),  # from a header that claims an absurd size
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ def read(file: IO[bytes], label: str) -> list[Image]:
     try:
         with tarfile.open(fileobj=file, mode="r:") as tar:
             return _Reader(tar, file, label).images()
-    except (tarfile.TarError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except _SIGNS_OF_DAMAGE:
         raise damaged(label) from None
 
 
@@ -60,7 +65,10 @@ def damaged(label: str) -> BoatyardError:
 class _Reader:
     def __init__(self, tar: tarfile.TarFile, file: IO[bytes], label: str) -> None:
         self._tar, self._file, self._label = tar, file, label
-        self._members = {posixpath.normpath(member.name): member for member in tar}
+        members = list(itertools.islice(tar, _MOST_FILES + 1))
+        if len(members) > _MOST_FILES:
+            raise BoatyardError(f"{label} has over {_MOST_FILES:,} files, so it is no image archive. {CURE}")
+        self._members = {posixpath.normpath(member.name): member for member in members}
         self._other_platforms: set[str] = set()
 
     def images(self) -> list[Image]:
@@ -83,15 +91,17 @@ class _Reader:
             reference = notes.get("org.opencontainers.image.ref.name", "")
             # Without a colon or a slash it is only a tag.
             name = notes.get("io.containerd.image.name", reference if re.search("[:/]", reference) else "")
-            if image := next(self._below(entry, [name] if name else []), None):
+            if image := next(self._below(entry, [name] if name else [], set()), None):
                 yield image
 
-    def _below(self, entry: dict[str, Any], names: list[str]) -> Iterator[Image]:
-        if _path(entry) not in self._members:  # an index lists platforms that were never pulled
+    def _below(self, entry: dict[str, Any], names: list[str], seen: set[str]) -> Iterator[Image]:
+        # An index lists platforms that were never pulled.
+        if (path := _path(entry)) not in self._members or path in seen:
             return
-        body = self._json(_path(entry))
+        seen.add(path)
+        body = self._json(path)
         for child in body.get("manifests", ()):
-            yield from self._below(child, names)
+            yield from self._below(child, names, seen)
         if "config" in body and _path(body["config"]) in self._members:
             yield from self._image(names, _path(body["config"]), [_path(layer) for layer in body["layers"]])
 
@@ -126,7 +136,9 @@ class _Reader:
         return Blob(digest, kind, member.size, self._file, member.offset_data)
 
     def _json(self, path: str) -> Any:
-        return json.loads(self._open(path).read(min(self._member(path).size, _LARGEST_JSON)))
+        if self._member(path).size > _LARGEST_JSON:
+            raise BoatyardError(f"{self._label} has an index, manifest or configuration of over 16 MiB.")
+        return json.loads(self._open(path).read())
 
     def _open(self, path: str) -> IO[bytes]:
         stream = self._tar.extractfile(self._member(path))

@@ -55,6 +55,8 @@ def _may_keep_below(directory: str, rules: list[_Rule]) -> bool:
 def _rules(file: Path) -> list[_Rule]:
     rules = []
     for line in file.read_text("utf-8-sig", errors="surrogateescape").splitlines():
+        if "\0" in line:  # Its patterns would match nothing, and all that it names would be sent.
+            raise BoatyardError(f"{file} is not UTF-8 text. Save it as that, and not as UTF-16.")
         text = line.strip().removeprefix("!").strip()
         if text and not line.startswith("#"):
             text = posixpath.normpath(text).lstrip("/")
