@@ -14,7 +14,7 @@ from tests.e2e.registry import registry
 from tests.rig import eventually
 
 pytestmark = [pytest.mark.vm, pytest.mark.slow, pytest.mark.timeout(1500)]
-APP = "docker.io/library/app:1"
+APP, EARLY = "docker.io/library/app:1", "example.test/early:1"
 DOCKERFILE = """\
 ARG BASE
 FROM $BASE
@@ -40,7 +40,9 @@ def company(rig, registry_port):
 def cluster(rig, registry_port, company):
     eventually(lambda: rig.get(kinds.HOST, "local"))
     rig.patch(kinds.HOST, "local", None, {"spec": {"allowedPorts": [registry_port, company.port]}})
-    return RealCluster(rig).apply().ready()
+    cluster = RealCluster(rig)
+    rig.boatyard("cache", "add", archive(cluster, EARLY, 1))
+    return cluster.apply().ready()
 
 
 def images(cluster):
@@ -85,6 +87,10 @@ def run(cluster, scripts, **pod):
     return [state["terminated"].get("message", "").strip() for state in eventually(ended, 300, every=2)]
 
 
+def test_a_new_cluster_has_the_cached_images(cluster):
+    assert set(images(cluster)) == {EARLY}
+
+
 def test_an_image_is_sent_once_and_comes_back_whole(cluster):
     file = workloads.image_archive(cluster.rig.directory)
     file.write_bytes(gzip.compress(file.read_bytes(), 1))
@@ -106,7 +112,7 @@ def test_a_large_layer_is_sent_without_the_layers_under_it(cluster):
     assert "Sending (34.0 MiB)" in loaded.stderr
     assert run(cluster, {"large:1": "busybox stat -c %s /data"}) == [str(34 * 2**20)]
     cluster.boatyard("image", "rm", "large:1")
-    assert set(images(cluster)) == {APP, workloads.IMAGE}
+    assert set(images(cluster)) == {APP, EARLY, workloads.IMAGE}
 
 
 def test_pulls_go_through_a_mirror_or_a_proxy_that_has_a_password_and_a_ca(cluster, registry_port, company):
@@ -141,8 +147,8 @@ def test_a_build_pulls_as_the_kubelet_does(cluster):
 
 def test_a_later_node_has_the_images_before_its_first_pod(cluster):
     cluster.change(nodePools=[{"name": "workers", "cpus": 1, "memory": "1Gi"}])
-    scripts = {"app:1": "cat /word", f"{proxy.NAME}/team/pulled:1": "echo ran"}
-    assert run(cluster, scripts, **ON_WORKER) == ["first /context/kept", "ran"]
+    scripts = {"app:1": "cat /word", f"{proxy.NAME}/team/pulled:1": "echo ran", EARLY: "echo ran"}
+    assert run(cluster, scripts, **ON_WORKER) == ["first /context/kept", "ran", "ran"]
     cluster.ready(nodes="2/2")
 
 
