@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from unittest import mock
 
 import pytest
@@ -13,10 +14,11 @@ from boatyard.cli.options import Patience, Target
 from boatyard.errors import BoatyardError
 from boatyard.kube import kinds
 from boatyard.kube.client import ApiError
+from tests import image_archives
 from tests.command_line import invoke
 from tests.controller import sim
 from tests.controller.test_warm_pools import fill, spares
-from tests.rig import condition, eventually
+from tests.rig import Handle, condition, eventually
 
 CA = pki.KeyPair.authority("test")
 POOL = {"nodePools": [{"name": "workers"}]}
@@ -129,3 +131,25 @@ def test_a_new_worker_takes_no_pods_until_it_has_the_loaded_images(rig, cluster)
     spread()
     assert taints() == []
     assert cluster.ready().claims()[1]["status"]["images"] == "3"
+
+
+def test_only_a_new_cluster_in_default_gets_the_cached_images_and_a_damaged_one_is_a_warning(rig, cluster):
+    def loaded(cluster):
+        with sim.inside(cluster) as inside:
+            return inside.images, [claim["status"].get("images") for claim in cluster.claims()]
+
+    cache = rig.home / "image-cache"
+    own, warned = (Handle(rig, "default", name) for name in ("cached", "warned"))
+    cache.mkdir(exist_ok=True)
+    try:
+        (cache / "a.tar").write_bytes(image_archives.docker(["app:1"], b"layer"))
+        assert loaded(cluster.apply().ready()) == ([], [None])
+        own.apply(POOL).ready().change(power="Paused").ready("Paused").change(power="Running").ready()
+        assert loaded(own) == (["docker.io/library/app:1"], ["0", "0"])
+        (cache / "a.tar").write_bytes(b"damaged")
+        warned.apply().ready()
+        assert "a.tar" in eventually(lambda: rig.events("default", "CacheNotLoaded"))[0]["message"]
+    finally:
+        shutil.rmtree(cache)
+        own.delete()
+        warned.delete()

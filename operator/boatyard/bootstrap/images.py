@@ -3,6 +3,7 @@
 import asyncio
 import io
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -18,14 +19,16 @@ from boatyard.images.parcel import Parcel
 _NO_CONNECTION = (None, 255)
 
 
-async def load(shell: Shell, file: Path) -> None:
-    """Gives this one node what it lacks of an uncompressed archive, and keeps the kubelet from collecting it.
+async def load(shell: Shell, *files: Path, replace: bool = True) -> None:
+    """Gives this one node what it lacks of uncompressed archives, and keeps the kubelet from collecting it.
 
     An image named boatyard.local/... is neither listed nor copied to workers.
     """
-    with file.open("rb") as opened:
-        images = await asyncio.to_thread(archive.read, opened, str(file))
-        parcel = Parcel(images, await _call(shell, "survey"))
+    with ExitStack() as opened:
+        images: list[archive.Image] = []
+        for file in files:
+            images += await asyncio.to_thread(archive.read, opened.enter_context(file.open("rb")), str(file))
+        parcel = Parcel(images, await _call(shell, "survey"), replace=replace)
         if parcel.names:
             await _call(shell, "receive", stdin=cast(BinaryIO, _Chunks(iter(parcel))))
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
+from pathlib import Path
 
 from boatyard import pki
 from boatyard.api.mounts import Mount
@@ -103,6 +104,10 @@ class KubeadmBootstrapper:
     async def set_pulls(self, node: NodePlan, settings: PullSettings) -> None:
         async with self._log_in(node) as shell:
             await pulls.apply(shell, settings)
+
+    async def load_images(self, node: NodePlan, archives: Sequence[Path]) -> None:
+        async with self._log_in(node) as shell:
+            await images.load(shell, *archives, replace=False)
 
     async def copy_images(self, node: NodePlan) -> None:
         async with log_in(self._control_plane, self._keys) as shell:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Protocol
 
 from boatyard.api.mounts import Mount
@@ -105,6 +106,9 @@ class Bootstrapper(Protocol):
 
     async def set_pulls(self, node: NodePlan, settings: PullSettings) -> None:
         """Before or after the install. Pods keep running."""
+
+    async def load_images(self, node: NodePlan, archives: Sequence[Path]) -> None:
+        """Gives the control plane the images whose names have not been loaded into it."""
 
     async def copy_images(self, node: NodePlan) -> None:
         """Gives a worker the control plane's loaded images, and takes away those that it no longer has."""

@@ -1,11 +1,13 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from boatyard import pki
 from boatyard.api.mounts import Mount
 from boatyard.bootstrap.protocol import NodePlan, Peer, Progress, PullSettings
 from boatyard.bootstrap.simulated import state
 from boatyard.errors import NeedsPerson
+from boatyard.images import archive
 from boatyard_drivers.sim.driver import SimDriver
 
 
@@ -39,6 +41,11 @@ class SimulatedBootstrapper:
     async def set_pulls(self, node: NodePlan, settings: PullSettings) -> None:
         with state.edit(*self._cluster) as contents:
             contents.pulls[node.name] = settings
+
+    async def load_images(self, node: NodePlan, archives: Sequence[Path]) -> None:
+        for file in archives:
+            with file.open("rb") as opened, state.edit(*self._cluster) as contents:
+                contents.images += [name for image in archive.read(opened, str(file)) for name in image.names]
 
     async def copy_images(self, node: NodePlan) -> None:
         self._attempt("copy")

@@ -34,6 +34,7 @@ class Contents(BaseModel):
     unschedulable: list[Object] = []
     kills: list[Kill] = []
     pulls: dict[str, PullSettings] = {}
+    images: list[str] = []
     refuses: set[str] = set()
     """Of `join`, `copy`, `configure` and `upgrade`."""
 

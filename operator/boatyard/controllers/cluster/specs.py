@@ -36,7 +36,8 @@ def control_plane(run: ClusterRun, version: str | None = None) -> NodeClaimSpec:
 
 def worker(run: ClusterRun, pool: NodePool, index: int, machine_id: str, host: str = "") -> NodeClaimSpec:
     """A worker follows what the control plane has taken, never what it has only been asked to."""
-    lead, images = run.control_plane, run.annotation(annotations.IMAGES)
+    lead = run.control_plane
+    images = run.annotation(annotations.IMAGES) or (lead.status.images if lead else None)
     proven = lead.status.settings if lead and lead.installed else None
     return NodeClaimSpec(
         **_common(run, pool),

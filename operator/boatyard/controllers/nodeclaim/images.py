@@ -1,16 +1,19 @@
-"""How a node comes by images: its mirrors, proxy and CAs, and copies of what was loaded into its cluster."""
+"""Loaded images: a new control plane gets the home's cached ones, and a worker the control plane's."""
 
 from contextlib import suppress
 from dataclasses import replace
 
-from boatyard.api import names
+from boatyard import paths
+from boatyard.api import conditions, names
 from boatyard.bootstrap.protocol import NodePlan
-from boatyard.controllers import pulls
+from boatyard.controllers.nodeclaim.pulls import set_pulls
 from boatyard.controllers.nodeclaim.run import ClaimRun
-from boatyard.errors import NeedsPerson
+from boatyard.errors import EXPECTED, NeedsPerson
 
 AWAITING_IMAGES = {"key": f"{names.GROUP}/awaiting-images", "effect": "NoSchedule"}
 _UNKNOWN = ""
+_FROM_CACHE = "0"
+"""Comes before any value of the images annotation, which counts from 1."""
 
 
 async def prepare(run: ClaimRun) -> NodePlan:
@@ -27,20 +30,24 @@ async def prepare(run: ClaimRun) -> NodePlan:
     return replace(plan, taints=[*plan.taints, AWAITING_IMAGES])
 
 
-async def set_pulls(run: ClaimRun) -> None:
-    wanted = pulls.fingerprint(run.world, run.cluster)
-    if run.status.pulls == wanted:
+async def load_cached(run: ClaimRun) -> None:
+    """The cache is the controller's user's own, so other namespaces get none of it."""
+    is_new = run.claim.is_control_plane and not run.status.holds(conditions.INITIALIZED)
+    if not is_new or run.status.images or run.claim.metadata.namespace != "default":
         return
-    settings = pulls.settings(run.world, run.cluster)
-    run.status.pulls = _UNKNOWN  # if this is cut short
-    run.show("Configuring", "Setting registry mirrors, proxy and CAs.")
-    await run.save()
-    await run.bootstrapper.set_pulls(run.plan(), settings)
-    run.status.pulls = wanted
+    if not (archives := sorted(paths.image_cache().glob("*.tar"))):
+        return
+    run.progress("LoadingImages")("Loading the cached images.")
+    try:
+        await run.bootstrapper.load_images(run.plan(), archives)
+    except EXPECTED as error:
+        message = f"The cached images were not loaded; boatyard cache reload tries again. {error}"
+        run.event("CacheNotLoaded", message, warning=True)
+    run.status.images = _FROM_CACHE
 
 
 async def copy_loaded(run: ClaimRun) -> None:
-    if run.status.images == run.spec.images:
+    if run.claim.is_control_plane or run.status.images == run.spec.images:
         return
     inside, plan = await run.inside(), run.plan()
     run.progress("CopyingImages")("Copying loaded images from the control plane.")

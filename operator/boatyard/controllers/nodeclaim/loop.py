@@ -1,7 +1,7 @@
 import asyncio
 from collections.abc import Callable
 
-from boatyard.api import annotations
+from boatyard.api import annotations, conditions
 from boatyard.api.base import Key
 from boatyard.api.cluster import Cluster
 from boatyard.api.host import Host
@@ -18,6 +18,7 @@ from boatyard.controllers.nodeclaim import (
     terminate,
 )
 from boatyard.controllers.nodeclaim.mounts import set_mounts
+from boatyard.controllers.nodeclaim.pulls import set_pulls
 from boatyard.controllers.nodeclaim.run import ClaimRun
 from boatyard.controllers.world import World
 from boatyard.tasks import spawn
@@ -45,12 +46,13 @@ async def _steps(run: ClaimRun) -> None:
     await run.step(set_mounts(run))  # Before a new node can be given a pod that needs them.
     await register.register(run, machine)
     await network.connect(run)
+    await images.load_cached(run)
     await maintain.renew_certificates(run)
     if await run.step(maintain.upgrade(run)):
         await run.step(maintain.configure(run))
     await register.register_again_if_deleted(run)
     await maintain.label(run)
-    await run.step(images.set_pulls(run))
+    await run.step(set_pulls(run))
     await run.step(images.copy_loaded(run))
     await initialize.await_readiness(run)
 
@@ -110,7 +112,9 @@ def wire(world: World) -> Callable[[], None]:
 
 def _overtakes_start(old: NodeClaim, new: NodeClaim) -> bool:
     """An install, a copy or a guest that never answers must not keep a stop or a restart waiting."""
-    finished = old.installed and old.awake and old.status.images == old.spec.images
+    status = old.status
+    stocked = status.holds(conditions.INITIALIZED) if old.is_control_plane else status.images == old.spec.images
+    finished = old.installed and old.awake and stocked
     starting = old.spec.power is Power.RUNNING and not finished
     return starting and (new.spec.power, new.spec.restart) != (old.spec.power, old.spec.restart)
 
