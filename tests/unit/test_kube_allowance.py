@@ -1,5 +1,6 @@
-"""The client against an API that answers with too much."""
+"""The client against an API that answers with too much, too little or nothing."""
 
+import asyncio
 import gzip
 import itertools
 import json
@@ -15,7 +16,7 @@ from boatyard.bootstrap.boots import Boots
 from boatyard.bootstrap.observer import Observer
 from boatyard.errors import BoatyardError
 from boatyard.kube.allowance import Allowance, TooLarge
-from boatyard.kube.client import MESSAGE_LENGTH, ApiError, Client
+from boatyard.kube.client import MESSAGE_LENGTH, ApiError, Client, Unreachable
 from boatyard.kube.kinds import NODE, POD
 
 MEMORY = 1 << 20
@@ -23,14 +24,14 @@ MEMORY = 1 << 20
 
 @asynccontextmanager
 async def api(answer, **options):
-    """`answer` gives the chunks of a reply to a request."""
+    """`answer` gives the chunks of a reply to a request. After a None, it is silent."""
 
     async def serve(request):
         response = web.StreamResponse(**options)
         await response.prepare(request)
         with suppress(ConnectionError):
             for chunk in answer(request):
-                await response.write(chunk)
+                await (asyncio.Event().wait() if chunk is None else response.write(chunk))
         return response
 
     app = web.Application()
@@ -133,11 +134,37 @@ def test_no_shape_of_json_takes_much_more_memory_than_its_weight(part):
     assert used < 1.25 * weight
 
 
-@pytest.mark.parametrize("text", [b"<html>", b"[]", b"[" * 5000, b"\xff"], ids=range(4))
+@pytest.mark.parametrize("text", [b"<html>", b"[]", b"[" * 5000, b"\xff", b'{"items": [{}'], ids=range(5))
 async def test_what_is_not_an_object_is_an_expected_error(text):
     async with api(lambda _: [text]) as client:
         with pytest.raises(BoatyardError, match="not a Kubernetes object"):
             await client.list(POD)
+
+
+async def test_a_watch_that_goes_silent_is_given_up(monkeypatch):
+    monkeypatch.setattr("boatyard.kube.client.WATCH_SECONDS", 0)
+    monkeypatch.setattr("boatyard.kube.client.REQUEST_SECONDS", 0.05)
+    async with api(lambda _: [None]) as client:
+        with pytest.raises(Unreachable):
+            await anext(client.watch(POD, None, "1"))
+
+
+async def test_a_watch_that_ends_at_once_is_not_opened_again_at_once():
+    asked = []
+    async with api(lambda request: asked.append(request) or []) as client:
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(anext(client.watch(POD, None, "1")), 0.2)
+    assert len(asked) < 3
+
+
+async def test_a_flood_of_changes_lets_other_work_in_between():
+    async with api(lambda _: [event("ADDED", pod(1, 1)) * 50]) as client:
+        async with aclosing(client.watch(POD, None, "1")) as changes:
+            await anext(changes)
+            turns = []
+            asyncio.get_running_loop().call_soon(turns.append, "other")
+            await anext(changes)
+        assert turns
 
 
 async def test_a_refusal_is_cut_short():

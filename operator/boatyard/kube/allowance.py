@@ -1,6 +1,8 @@
-"""Bounds the memory that one API can make a client use. A tenant can make its cluster answer anything."""
+"""Bounds the memory and time that one API can take. A tenant can make its cluster answer anything."""
 
+import asyncio
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +15,8 @@ TENANT = 128 << 20
 MANAGEMENT = 4 << 30
 _PER_BYTE, _PER_PART = 4, 80
 """One wide character makes a whole string take four bytes for each, and `{},` takes 72 once parsed."""
+_PER_CHANGE = 128 << 10
+"""However small it is, someone has to act on it."""
 
 
 class TooLarge(BoatyardError):
@@ -41,6 +45,7 @@ class Allowance:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._lists: set[Held] = set()
+        self._paid_until = 0.0
 
     @property
     def overdrawn(self) -> bool:
@@ -77,6 +82,12 @@ class Allowance:
         if not isinstance(parsed, dict):
             raise BoatyardError(f"The answer for {path} is not a Kubernetes object. Check what serves it.")
         return parsed, weight
+
+    async def pace(self, weight: int) -> None:
+        """For what the API sends unasked. After a burst, it gets its allowance once a second."""
+        now = time.monotonic()
+        self._paid_until = max(self._paid_until, now - 1) + (weight + _PER_CHANGE) / max(self._limit, TENANT)
+        await asyncio.sleep(max(self._paid_until - now, 0))
 
     def exceeded(self, path: str) -> TooLarge:
         return TooLarge(

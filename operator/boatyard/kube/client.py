@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -18,6 +19,8 @@ REQUEST_SECONDS = 30
 REQUESTS_AT_ONCE = 32
 WATCH_SECONDS = 300
 """The server ends a watch after this long, so one that outlasts it has gone silent."""
+REOPEN_SECONDS = 1
+"""The least time between one watch and the next, should the server end each at once."""
 MESSAGE_LENGTH = 8000
 
 
@@ -127,6 +130,7 @@ class Client:
             items, version = _listed(kind, listed)
             objects = {item["metadata"]["uid"]: item for item in items}
             del listed, items
+            await self._allowance.pace(weight)
             with self._allowance.holding(weight, path) as held:
                 yield objects
                 async for event, weight in self._events(path, selectors, version):
@@ -176,18 +180,21 @@ class Client:
         self, path: str, selectors: Mapping[str, str], version: str
     ) -> AsyncIterator[tuple[Object, int]]:
         fixed = {**selectors, "watch": "1", "allowWatchBookmarks": "1", "timeoutSeconds": str(WATCH_SECONDS)}
-        while True:
-            query = fixed | {"resourceVersion": version}
+        forgotten = False
+        while not forgotten:
+            query, opened = fixed | {"resourceVersion": version}, time.monotonic()
             seconds = WATCH_SECONDS + REQUEST_SECONDS
             # The buffer bounds a line, which holds a whole object.
             async with self._send("GET", path, seconds, params=query, read_bufsize=2**22) as response:
                 async for line in response.content:
                     event, weight = self._allowance.parse(line, path)
-                    if event["type"] == "ERROR":
-                        return
+                    if forgotten := event["type"] == "ERROR":
+                        break
                     version = event["object"]["metadata"]["resourceVersion"]
                     if event["type"] != "BOOKMARK":
                         yield event, weight
+                    await self._allowance.pace(weight)
+            await asyncio.sleep(opened + REOPEN_SECONDS - time.monotonic())
 
     async def _exchange(self, method: str, path: str, seconds: float, **options: Any) -> tuple[Object, int]:
         async with self._turn, self._send(method, path, seconds, **options) as response:
