@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import shlex
 import subprocess
 import tarfile
 from dataclasses import replace
@@ -10,11 +11,11 @@ import pytest
 import yaml
 from cryptography import x509
 
+from boatyard.api.nodeclaim import MAX_INDEX
 from boatyard.bootstrap import bundles, kubelet, network, published
 from boatyard.bootstrap.files import Link, archive, guest_file, to_yaml
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.bootstrap.protocol import Guest, NodePlan, Peer, Release, Settings
-from boatyard.errors import NeedsPerson
 
 KEYS = ClusterKeys.generate("c-test")
 PROGRAMS = ["etcd", "coredns", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"]
@@ -123,9 +124,15 @@ def test_text_that_go_would_read_as_another_type_is_quoted(text):
     assert yaml.safe_load(written) == {"value": text}
 
 
-def test_an_environment_file_keeps_text_as_a_shell_would_read_it():
-    script = kubelet.environment_file({"VALUE": AWKWARD}) + 'printf %s "$VALUE"'
-    assert subprocess.check_output(["bash", "-c", script], text=True) == AWKWARD
+def test_a_kubelet_flag_stays_one_word_of_text_as_a_shell_would_read_it():
+    files = kubelet.kubelet_files(plan(extra_args={"kubelet": {"x": AWKWARD}}))
+    script = files["/etc/default/kubelet"] + 'printf %s "$KUBELET_EXTRA_ARGS"'
+    assert shlex.split(subprocess.check_output(["bash", "-c", script], text=True))[-1] == f"--x={AWKWARD}"
+
+
+def test_only_a_control_plane_gets_etcd_data_and_the_stock_roles_only_if_they_fit():
+    nodes = plan(1), plan(), plan(feature_gates={"A": True})
+    assert list(map(bundles.etcd_data, nodes)) == ["none", "stock", "empty"]
 
 
 def test_the_fingerprint_changes_only_with_what_the_node_runs():
@@ -157,9 +164,9 @@ def test_mesh_keys_differ_by_machine_and_by_cluster():
     )
 
 
-def test_a_node_beyond_the_network_is_refused():
-    with pytest.raises(NeedsPerson, match="254 nodes"):
-        network.address(254)
+def test_the_last_claim_has_an_address_and_a_pod_range():
+    assert network.address(MAX_INDEX) in network.NODES
+    assert network.pod_range(MAX_INDEX).subnet_of(network.PODS)
 
 
 def test_a_host_port_is_opened_and_becomes_a_registry():
@@ -183,6 +190,6 @@ def test_no_two_published_objects_have_one_name():
     assert "PRIVATE KEY" not in json.dumps(objects)
 
 
-@pytest.mark.parametrize("name", ["node.sh", "change.sh", "gate.sh", "calm.sh", "volumes.sh"])
+@pytest.mark.parametrize("name", ["node.sh", "change.sh", "pulls.sh", "gate.sh", "calm.sh", "volumes.sh"])
 def test_guest_scripts_parse(name):
     assert subprocess.run(["bash", "-n"], input=guest_file(name), text=True).returncode == 0

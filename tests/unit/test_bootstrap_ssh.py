@@ -2,9 +2,11 @@
 
 import asyncio
 import io
+import json
 import socket
 import subprocess
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import paramiko
@@ -12,7 +14,9 @@ import pytest
 
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.bootstrap.protocol import Guest
-from boatyard.bootstrap.ssh import GuestError, log_in
+from boatyard.bootstrap.script import ask, call
+from boatyard.bootstrap.ssh import MOST_RECEIVED, GuestError, log_in
+from boatyard.errors import NeedsPerson
 
 KEYS = ClusterKeys.generate("c-test")
 OTHER = ClusterKeys.generate("c-other")
@@ -53,10 +57,11 @@ class Machine(paramiko.ServerInterface):
             done = subprocess.run(
                 ["bash", "-c", command], input=channel.makefile("rb").read(), capture_output=True
             )
-            channel.sendall(done.stdout)
-            channel.sendall_stderr(done.stderr)
-            channel.send_exit_status(done.returncode)
-            channel.close()
+            with suppress(OSError, EOFError):
+                channel.sendall(done.stdout)
+                channel.sendall_stderr(done.stderr)
+                channel.send_exit_status(done.returncode)
+                channel.close()
 
         threading.Thread(target=self.hung.set if b"hang" in command else run, daemon=True).start()
         return True
@@ -79,6 +84,30 @@ async def test_a_failure_carries_the_command_and_output_but_not_the_input():
             await shell.run("refuse", "now", functions=functions, stdin=io.BytesIO(b"secret"))
     assert failure.value.status == 4
     assert "secret" not in str(failure.value)
+
+
+async def test_a_guest_that_prints_too_much_is_cut_off():
+    async with shell_on(Machine()) as shell:
+        with pytest.raises(GuestError, match="sent more than 8Mi"):
+            await shell.run("head", "--bytes", str(MOST_RECEIVED), "/dev/zero")
+
+
+async def test_an_answer_is_found_after_a_greeting_and_nonsense_is_named():
+    async with shell_on(Machine()) as shell:
+        assert await ask(shell, json.loads, "printf", 'Welcome!\n{"a": 1}\n') == {"a": 1}
+        with pytest.raises(GuestError, match=r"cannot be read: '\[\["):
+            await ask(shell, json.loads, "echo", "[" * 5000)
+
+
+async def test_a_node_of_a_newer_boatyard_is_refused(tmp_path):
+    check = f"state={tmp_path}; check_format"
+    async with shell_on(Machine()) as shell:
+        await call(shell, "eval", check)
+        (tmp_path / "installed").write_text("1\n")
+        await call(shell, "eval", check)
+        (tmp_path / "installed").write_text("2\n")
+        with pytest.raises(NeedsPerson, match="newer Boatyard"):
+            await call(shell, "eval", check)
 
 
 @pytest.mark.parametrize(("key", "message"), [("ssh_host", "host key"), ("ssh_client", "refuses")])

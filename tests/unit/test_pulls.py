@@ -111,6 +111,11 @@ def test_mirrors_are_tried_in_order_and_before_an_insecure_registry():
     assert not [path for path in files if "localhost" in path]
 
 
+def test_a_registry_with_no_mirror_has_the_host_table_that_containerd_needs():
+    files = pulls.files(PullSettings(mirrors={"r.test": []}))
+    assert tomllib.loads(files["/etc/containerd/certs.d/r.test/hosts.toml"]) == {"host": {}}
+
+
 def test_a_password_stays_text_and_the_cluster_goes_round_the_proxy():
     settings = PullSettings(
         proxies={"https": "http://localhost"}, login=("a\\b", '$(id)@"\n'), no_proxy=["*.x"]

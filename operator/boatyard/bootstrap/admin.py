@@ -19,7 +19,8 @@ START_SECONDS = 600
 
 
 def admin_client(keys: ClusterKeys, control_plane: Guest) -> Client:
-    session = aiohttp.ClientSession(connector=_DriverConnector(keys, control_plane))
+    connector = _DriverConnector(keys, control_plane)
+    session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
     return Client(f"https://{keys.identity}", session)
 
 

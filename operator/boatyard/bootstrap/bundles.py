@@ -57,11 +57,13 @@ def fingerprint(node: NodePlan, version: str) -> str:
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 
 
-def has_stock_roles(node: NodePlan) -> bool:
-    """Whether the API server would make, and store as they are, the roles that the image has ready."""
+def etcd_data(node: NodePlan) -> str:
+    """`stock` if the API server would make, and store as they are, the roles that the image has ready."""
+    if node.index:
+        return "none"
     flags = node.settings.extra_args
     changed = flags.get(components.API_SERVER.key) or flags.get(components.ETCD.key)
-    return not (node.index or changed or node.settings.feature_gates)
+    return "empty" if changed or node.settings.feature_gates else "stock"
 
 
 def health_checks(node: NodePlan, *more: components.Component) -> list[str]:

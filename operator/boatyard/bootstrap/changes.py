@@ -9,7 +9,7 @@ from boatyard.bootstrap.admin import START_SECONDS, until_ready
 from boatyard.bootstrap.files import archive
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.bootstrap.protocol import NodePlan
-from boatyard.bootstrap.script import Refused, call
+from boatyard.bootstrap.script import Refused, ask, call, describe
 from boatyard.bootstrap.ssh import Shell
 from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
@@ -19,7 +19,7 @@ DAEMON_SET = Kind("apps/v1", "DaemonSet")
 
 
 async def is_settled(shell: Shell, node: NodePlan, version: str) -> bool:
-    return bool(await call(shell, "is_settled", bundles.fingerprint(node, version)))
+    return await ask(shell, str, "is_settled", bundles.fingerprint(node, version)) == "yes"
 
 
 async def change(
@@ -39,7 +39,7 @@ async def change(
             raise
     except Refused:
         if not node.index:
-            await _publish(shell, client, node, json.loads(await call(shell, "describe")))
+            await _publish(shell, client, node, await describe(shell))
         await call(shell, "commit")
         raise
     await call(shell, "commit")
@@ -48,7 +48,7 @@ async def change(
 async def _publish(shell: Shell, client: Client, node: NodePlan, image: Object) -> None:
     """Brings the API into line with the node, and waits until the node's kube-proxy has been replaced."""
     await until_ready(client)
-    objects: Sequence[Object] = json.loads(await shell.run("cat", bundles.PUBLISHED))
+    objects: Sequence[Object] = await ask(shell, json.loads, "cat", bundles.PUBLISHED)
     others = [each for each in await client.list(NODE) if each["metadata"]["name"] != node.name]
     versions = {each["status"]["nodeInfo"]["kubeletVersion"] for each in others}
     # A node that is not upgraded yet lacks kube-proxy's new image, so its pod must be left alone.

@@ -30,7 +30,8 @@ async def watch(client: Client, report: Callable[[Sequence[shortages.Kill]], Non
     async def review() -> None:
         while await changed.wait():
             changed.clear()
-            report(shortages.kills(seen[POD].values(), seen[EVENT].values()))
+            pods, events = list(seen[POD].values()), list(seen[EVENT].values())
+            report(await asyncio.to_thread(shortages.kills, pods, events))
             await asyncio.sleep(PAUSE_SECONDS)
 
     await asyncio.sleep(DELAY_SECONDS)

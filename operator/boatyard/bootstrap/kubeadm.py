@@ -1,6 +1,5 @@
 """The real Bootstrapper. It leaves what `kubeadm init` or `join` would, but does their work on the host."""
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -27,7 +26,7 @@ from boatyard.bootstrap.files import archive
 from boatyard.bootstrap.keys import ClusterKeys, ssh_public_half
 from boatyard.bootstrap.mounts import set_mounts
 from boatyard.bootstrap.protocol import Guest, NodePlan, Peer, Progress, PullSettings
-from boatyard.bootstrap.script import Refused, call
+from boatyard.bootstrap.script import Refused, ask, call, describe
 from boatyard.bootstrap.ssh import Shell, log_in
 from boatyard.bootstrap.together import together
 from boatyard.errors import NeedsPerson
@@ -61,7 +60,7 @@ class KubeadmBootstrapper:
                 await until_ready(client)
                 await nodes.register(client, node)
             async with self._log_in(node) as shell:
-                image = json.loads(await call(shell, "describe"))
+                image = await describe(shell)
                 progress("Joining the cluster" if node.index else "Starting the control plane")
                 groups = {
                     "identity": bundles.identity(self._keys, node),
@@ -69,8 +68,7 @@ class KubeadmBootstrapper:
                     "settings": bundles.settings(self._keys, node, image),
                 }
                 fingerprint = bundles.fingerprint(node, image["kubernetesVersion"])
-                roles = "stock" if bundles.has_stock_roles(node) else "own"
-                await call(shell, "install_node", fingerprint, roles, stdin=archive(groups))
+                await call(shell, "install_node", fingerprint, bundles.etcd_data(node), stdin=archive(groups))
                 healthy = call(shell, "await_health", *bundles.health_checks(node, components.KUBE_PROXY))
                 await (
                     healthy if node.index else together(self._furnish(client, node, image, progress), healthy)
@@ -123,7 +121,7 @@ class KubeadmBootstrapper:
 
     async def configure(self, node: NodePlan) -> None:
         async with self._log_in(node) as shell, self._client() as client:
-            image = json.loads(await call(shell, "describe"))
+            image = await describe(shell)
             if await is_settled(shell, node, image["kubernetesVersion"]):
                 return
             try:
@@ -157,15 +155,20 @@ class KubeadmBootstrapper:
     async def _set_clock(self, node: NodePlan) -> int:
         async with self._log_in(node) as shell:
             asked = time.monotonic()
-            skew, boot_id = (await call(shell, "resume")).split()
+            skew, boot_id = await ask(shell, _skew_and_boot, "resume")
             # The time was out of date by the time a slow guest set it.
             if time.monotonic() - asked > CLOCK_TOLERANCE_SECONDS:
                 await call(shell, "resume")
         self._boots.record(node.provider_id, boot_id)
-        return int(skew)
+        return skew
 
     def _log_in(self, node: NodePlan) -> AbstractAsyncContextManager[Shell]:
         return log_in(node.guest, self._keys)
 
     def _client(self) -> Client:
         return admin_client(self._keys, self._control_plane)
+
+
+def _skew_and_boot(line: str) -> tuple[int, str]:
+    skew, boot_id = line[:100].split()
+    return int(skew), boot_id

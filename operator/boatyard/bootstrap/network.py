@@ -14,7 +14,6 @@ from boatyard.api import names
 from boatyard.bootstrap.files import Files, guest_file, service
 from boatyard.bootstrap.keys import ClusterKeys
 from boatyard.bootstrap.protocol import NodePlan, Peer
-from boatyard.errors import NeedsPerson
 from boatyard_drivers.forwards import HOST_ADDRESS
 from boatyard_drivers.protocol import API_PORT, MESH_PORT
 
@@ -28,13 +27,10 @@ API_ENDPOINT = f"{CONTROL_PLANE}:{API_PORT}"
 HOST = HOST_ADDRESS
 """The host's loopback, as a guest sees it."""
 MTU = 1420
-MOST_NODES = 254
 _USUAL_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
 
 def address(index: int) -> IPv4Address:
-    if not 0 <= index < MOST_NODES:
-        raise NeedsPerson("TooManyNodes", f"A cluster has room for {MOST_NODES} nodes. Ask for fewer.")
     return IPv4Address(names.node_address(index))
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -26,6 +27,8 @@ SLOW_ANSWER_SECONDS = 15
 MISSED_HEARTBEATS = 3
 RETRY_SECONDS = 0.3
 DNS_TRIES = 10
+REST_PER_SUMMARY = 20
+"""Times as long as it took, so that a large and busy cluster leaves the event loop to the others."""
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +37,7 @@ log = logging.getLogger(__name__)
 class _View:
     """What one unbroken contact with the API has shown."""
 
-    changed: Callable[[], None]
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
     objects: dict[Kind, Sequence[Object]] = field(default_factory=dict)
     dns: bool | None = None
     kills: Sequence[Kill] | None = None
@@ -91,31 +94,34 @@ class Observer:
             await until_ready(self._client)
 
     async def _watch(self, report: Callable[[Observation], None]) -> None:
-        def changed() -> None:
-            if len(view.objects) == len(WATCHED) and view.dns is not None:
-                report(self._summary(view))
+        async def summarise() -> None:
+            while await view.changed.wait():
+                view.changed.clear()
+                if len(view.objects) == len(WATCHED) and view.dns is not None:
+                    began = time.thread_time()
+                    report(self._summary(view))
+                    await asyncio.sleep(REST_PER_SUMMARY * (time.thread_time() - began))
 
         def killed(found: Sequence[Kill]) -> None:
             if found != view.kills:
                 view.kills = found
-                changed()
+                view.changed.set()
 
-        view = _View(changed)
-        self._boots.listeners.add(changed)
+        view = _View()
+        self._boots.listeners.add(view.changed.set)
         try:
             watches = [self._follow(view, kind) for kind in WATCHED]
-            await together(
-                self._heartbeat(), self._check_dns(view), kills.watch(self._client, killed), *watches
-            )
+            checks = self._heartbeat(), self._check_dns(view), kills.watch(self._client, killed)
+            await together(summarise(), *checks, *watches)
         finally:
-            self._boots.listeners.discard(changed)
+            self._boots.listeners.discard(view.changed.set)
 
     async def _follow(self, view: _View, kind: Kind) -> None:
         async for objects in self._client.follow(kind, **WATCHED[kind]):
             view.objects[kind] = list(objects.values())
             if kind == ENDPOINT_SLICE:
                 view.endpoints_changed.set()
-            view.changed()
+            view.changed.set()
 
     async def _heartbeat(self) -> None:
         """A frozen guest closes no connection, so its watches would just fall silent."""
@@ -143,7 +149,7 @@ class Observer:
             ):
                 self._dns_answered_in = boot
             view.dns = self._dns_answered_in == boot
-            view.changed()
+            view.changed.set()
             if ready and not view.dns:
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, HEARTBEAT_SECONDS)
@@ -156,7 +162,6 @@ class Observer:
                 ready=self._boots.is_ready(node),
                 provider_id=node["spec"].get("providerID", ""),
                 allocatable=node.get("status", {}).get("allocatable", {}),
-                labels=node["metadata"].get("labels", {}),
                 pressures=_pressures(node),
             )
             for node in view.objects[NODE]

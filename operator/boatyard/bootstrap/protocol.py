@@ -129,7 +129,6 @@ class NodeState:
     """Its kubelet says so, and has since the machine last booted."""
     provider_id: str
     allocatable: Mapping[str, str]
-    labels: Mapping[str, str]
     pressures: frozenset[str] = frozenset()
     """Those of its conditions that hold, such as DiskPressure."""
 

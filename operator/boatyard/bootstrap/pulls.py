@@ -1,13 +1,13 @@
 """A node's mirrors, proxy and CAs: the files that tell containerd and buildah of them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote, urlsplit
 
 from boatyard.bootstrap import network
-from boatyard.bootstrap.files import Files, archive, guest_file
+from boatyard.bootstrap.files import Files, archive
 from boatyard.bootstrap.kubelet import environment_file
 from boatyard.bootstrap.protocol import PullSettings
+from boatyard.bootstrap.script import call
 from boatyard.bootstrap.ssh import Shell
 
 _DIRECT = (
@@ -18,8 +18,7 @@ _PROXY_FILE = "/etc/boatyard/proxy.env"
 
 
 async def apply(shell: Shell, settings: PullSettings) -> None:
-    stdin = archive({"pulls": files(settings)})
-    await shell.run("set_pulls", functions=guest_file("pulls.sh"), stdin=stdin)
+    await call(shell, "set_pulls", stdin=archive({"pulls": files(settings)}), script="pulls.sh")
 
 
 def files(settings: PullSettings) -> Files:
@@ -58,28 +57,29 @@ def _for_containerd(registry: str, mirrors: Sequence[str], insecure: Sequence[st
             "override_path": bool(path),
             "skip_verify": parts.netloc in insecure,
         }
-    server = ""
+    server = {}
     if registry in insecure:
         address = "registry-1.docker.io" if registry == "docker.io" else _address(f"https://{registry}")
         hosts[f"https://{address}"] = {"skip_verify": True}
-        server = _toml({"server": f"http://{address}"})
-    tables = (f"[host.{json.dumps(url)}]\n{_toml(fields)}" for url, fields in hosts.items())
-    return server + "[host]\n" + "".join(tables)
+        server = {"server": f"http://{address}"}
+    # containerd 1.7 ignores a file that has no host table, so it is written even when it is empty.
+    return _toml({**server, "host": hosts})
 
 
 def _for_buildah(registries: Mapping[str, Sequence[str]], insecure: Sequence[str]) -> str:
-    text = ""
-    for name, mirrors in registries.items():
-        own = {"prefix": name, "location": _address(f"https://{name}"), "insecure": name in insecure}
-        text += f"[[registry]]\n{_toml(own)}"
-        for url in mirrors:
-            parts = urlsplit(url)
-            mirror = {
-                "location": _address(url) + parts.path.removeprefix("/v2").rstrip("/"),
-                "insecure": parts.scheme == "http" or parts.netloc in insecure,
-            }
-            text += f"[[registry.mirror]]\n{_toml(mirror)}"
-    return text
+    def mirror(url: str) -> dict[str, object]:
+        parts = urlsplit(url)
+        return {
+            "location": _address(url) + parts.path.removeprefix("/v2").rstrip("/"),
+            "insecure": parts.scheme == "http" or parts.netloc in insecure,
+        }
+
+    tables = [
+        {"prefix": name, "location": _address(f"https://{name}"), "insecure": name in insecure}
+        | ({"mirror": list(map(mirror, urls))} if urls else {})
+        for name, urls in registries.items()
+    ]
+    return _toml({"registry": tables})
 
 
 def _proxy_variables(settings: PullSettings) -> dict[str, str]:
@@ -92,5 +92,7 @@ def _proxy_variables(settings: PullSettings) -> dict[str, str]:
     return variables | {name.upper(): value for name, value in variables.items()}
 
 
-def _toml(fields: Mapping[str, object]) -> str:
-    return "".join(f"{name} = {json.dumps(value)}\n" for name, value in fields.items())
+def _toml(document: Mapping[str, object]) -> str:
+    import tomlkit  # Few clusters need it, and every first start would wait for it.
+
+    return tomlkit.dumps(document)

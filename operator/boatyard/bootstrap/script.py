@@ -1,13 +1,17 @@
 """Calls the bash functions of `guest/`."""
 
+import json
+from collections.abc import Callable
 from functools import cache
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from boatyard.bootstrap.files import guest_file
 from boatyard.bootstrap.ssh import GuestError, Shell
 from boatyard.errors import NeedsPerson
+from boatyard.kube.kinds import Object
 
-REFUSED = 3
+T = TypeVar("T")
+REFUSED, TOO_NEW = 3, 90
 
 
 class Refused(NeedsPerson):
@@ -18,15 +22,36 @@ class Refused(NeedsPerson):
         self.cause = cause
 
 
-async def call(shell: Shell, function: str, *arguments: str, stdin: BinaryIO | None = None) -> str:
+async def call(shell: Shell, *command: str, stdin: BinaryIO | None = None, script: str = "change.sh") -> str:
+    """The command may be a function of node.sh, or of `script`."""
     try:
-        return await shell.run(function, *arguments, functions=_functions(), stdin=stdin)
+        return await shell.run(*command, functions=_functions(script), stdin=stdin)
     except GuestError as error:
         if error.status == REFUSED:
             raise Refused(error.output) from error
+        if error.status == TOO_NEW:
+            raise NeedsPerson(
+                "NodeTooNew",
+                "The node was set up by a newer Boatyard. Upgrade this one, then restart the cluster.",
+            ) from error
         raise
 
 
+async def ask(shell: Shell, parse: Callable[[str], T], *command: str) -> T:
+    """The answer is the last line, as root's .bashrc may print others."""
+    line = (await call(shell, *command)).removesuffix("\n").rpartition("\n")[2]
+    try:
+        return parse(line)
+    except (ValueError, RecursionError):
+        raise GuestError(command[0], f"its answer cannot be read: {line[:200]!r}") from None
+
+
+async def describe(shell: Shell) -> Object:
+    """The manifest of the release that the node runs."""
+    image: Object = await ask(shell, json.loads, "describe")
+    return image
+
+
 @cache
-def _functions() -> str:
-    return guest_file("node.sh") + guest_file("change.sh")
+def _functions(script: str) -> str:
+    return guest_file("node.sh") + guest_file(script)

@@ -2,11 +2,11 @@
 
 import asyncio
 import shlex
+import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import paramiko
 
@@ -19,16 +19,16 @@ from boatyard_drivers.remote.threads import in_own_thread
 
 BOOT_SECONDS = 300
 COMMAND_SECONDS = 1500
+MOST_RECEIVED = 8 << 20
+"""Bytes, in one login."""
 
 
 class GuestError(BoatyardError):
     """`status` is None if the command did not run to its end. Secrets travel on stdin, so none is in here."""
 
     def __init__(self, command: str, output: str, status: int | None = None) -> None:
-        super().__init__(f"`{command}` failed in the guest: {output.strip()[-2000:] or 'it printed nothing'}")
-        self.command = command
-        self.output = output.strip()
-        self.status = status
+        self.output, self.status = output.strip()[-1800:], status
+        super().__init__(f"`{command}` failed in the guest: {self.output or 'it printed nothing'}")
 
 
 class Shell:
@@ -58,7 +58,7 @@ class Shell:
         channel.shutdown_write()
         output = channel.makefile("rb").read().decode(errors="replace")
         if (status := channel.recv_exit_status()) == -1:
-            raise EOFError("the connection was lost")
+            raise EOFError(str(self._transport.get_exception() or "") or "the connection was lost")
         channel.close()
         return status, output
 
@@ -66,10 +66,31 @@ class Shell:
 @asynccontextmanager
 async def log_in(guest: Guest, keys: ClusterKeys, seconds: float = BOOT_SECONDS) -> AsyncIterator[Shell]:
     """Waits up to `seconds` for the guest to boot. Leaving ends the threads of any cancelled commands."""
-    connect = partial(guest.driver.connect, guest.machine_id, SSH_PORT)
+
+    async def connect() -> socket.socket:
+        return _Rationed(fileno=(await guest.driver.connect(guest.machine_id, SSH_PORT)).detach())
+
     try:
         transport = await transport_to(connect, keys.ssh_client, ssh_public_half(keys.ssh_host), seconds)
     except LoginFailed as error:
         raise GuestError("ssh", str(error)) from error
     with transport:
         yield Shell(transport)
+
+
+class _Rationed(socket.socket):
+    """paramiko keeps all that it is sent, whatever window it has offered, and the guest's owner is root."""
+
+    _left = MOST_RECEIVED
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        if self._left <= 0:
+            raise paramiko.SSHException(f"the guest sent more than {MOST_RECEIVED >> 20}Mi")
+        received = super().recv(min(size, self._left), flags)
+        self._left -= len(received)
+        return received
+
+    def send(self, data: Any, flags: int = 0, /) -> int:
+        sent = super().send(data, flags)
+        self._left += sent // 32  # for the acknowledgements of a long upload
+        return sent

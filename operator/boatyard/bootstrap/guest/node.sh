@@ -8,6 +8,8 @@ stock_roles=/opt/kubernetes/stock-roles
 pod_logs=/var/log/pods
 kubelet_group=/sys/fs/cgroup/system.slice/kubelet.service
 refused=3 # the exit status for a component that will not run as it is configured
+too_new=90 # and for a node whose files are in a later format
+format=1
 shopt -s nullglob
 trap '' PIPE # a change runs to its end even if the host goes away
 
@@ -23,7 +25,9 @@ describe() {
   ((${HOST_TIME%.*} - EPOCHSECONDS < 2)) || resume >/dev/null
   # A first run is slow, and this one overlaps with the rest of the boot.
   if [[ ! -e $state/installed ]]; then kubelet --version &>/dev/null & fi
-  echo "$(</etc/boatyard/image.json)"
+  local image
+  image=$(</etc/boatyard/image.json)
+  echo "${image//$'\n'/}"
 }
 
 # Takes the archive, then waits for any other change to end.
@@ -33,7 +37,10 @@ receive() {
   cat >"$bundle"
   exec 9>/run/boatyard.lock
   flock 9
+  check_format
 }
+
+check_format() { [[ ! -s $state/installed || $(<$state/installed) == "$format" ]] || exit $too_new; }
 
 unpack() { tar --extract --file "$bundle" --directory / --strip-components 1 "$@"; }
 
@@ -54,14 +61,14 @@ install_node() {
     hold_controllers
     start_kubelet
     sync --file-system /
-    : >$state/installed
+    echo $format >$state/installed
     sync $state
   fi
 }
 
 # The image's data saves the API server from making its default roles.
 prepare_etcd() {
-  [[ ! -e /var/lib/etcd ]] || return 0
+  [[ $1 != none && ! -e /var/lib/etcd ]] || return 0
   if [[ $1 == stock && -e $stock_roles ]]; then mv $stock_roles /var/lib/etcd; else mkdir -m 700 /var/lib/etcd; fi
 }
 

@@ -1,22 +1,17 @@
-# Replaces the node's mirrors, proxy and CAs with those in the tar on stdin.
+# Replaces the node's mirrors, proxy and CAs with those in the tar on stdin. Follows node.sh.
 listed=/etc/boatyard/pulls.list
 authorities=/usr/local/share/ca-certificates/boatyard.crt
-bundle=/etc/ssl/certs/ca-certificates.crt
+trusted=/etc/ssl/certs/ca-certificates.crt
 proxy=/etc/boatyard/proxy.env
 in_force=/etc/boatyard/pulls.sum
-trap '' PIPE # a change runs to its end even if the host goes away
 
 set_pulls() {
   local wanted
-  incoming=$(mktemp /run/boatyard-XXXXXX)
-  trap 'rm -f "$incoming"' EXIT
-  cat >"$incoming"
-  exec 9>/run/boatyard.lock
-  flock 9
+  receive
   [[ -e $in_force ]] || checksum >$in_force
   [[ ! -e $listed ]] || xargs rm -f <$listed
-  tar --list --file "$incoming" | sed 's/^pulls//' >$listed
-  tar --extract --file "$incoming" --directory / --strip-components 1
+  tar --list --file "$bundle" | sed 's/^pulls//' >$listed
+  unpack
   # containerd reads a registry's file at each pull, but its CAs and its environment only once.
   wanted=$(checksum)
   if [[ $wanted != "$(<$in_force)" ]]; then
@@ -33,8 +28,7 @@ checksum() { { cat $authorities $proxy 2>/dev/null || true; } | sha256sum; }
 
 # What update-ca-certificates would write, without its several processes for each certificate.
 trust() {
-  shopt -s nullglob
-  awk 1 /usr/share/ca-certificates/mozilla/*.crt /usr/local/share/ca-certificates/*.crt >$bundle.new
-  chmod 644 $bundle.new
-  mv $bundle.new $bundle
+  awk 1 /usr/share/ca-certificates/mozilla/*.crt /usr/local/share/ca-certificates/*.crt >$trusted.new
+  chmod 644 $trusted.new
+  mv $trusted.new $trusted
 }

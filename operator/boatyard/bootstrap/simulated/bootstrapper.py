@@ -19,15 +19,16 @@ class SimulatedBootstrapper:
         return {}
 
     async def install(self, node: NodePlan, peers: Sequence[Peer], progress: Progress) -> None:
-        if node.index:
-            self._attempt("join")
         with state.edit(*self._cluster) as contents:
             contents.nodes[node.name] = state.Node(
                 provider_id=node.provider_id,
                 version=node.release.version,
                 labels=dict(node.labels),
                 taints=list(node.taints),
+                ready=not (node.index and "join" in contents.refuses),
             )
+        if node.index:
+            self._attempt("join")  # Halfway: a real worker's Node is made first too.
 
     async def resume(self, node: NodePlan, clock_moved: int | None = None) -> None:
         """A pretend guest has no clock."""

@@ -67,11 +67,7 @@ class SimulatedWorkload:
             return Observation(api=False)
         nodes = {
             name: NodeState(
-                ready=node.ready,
-                provider_id=node.provider_id,
-                allocatable={},
-                labels=node.labels,
-                pressures=node.pressures,
+                ready=node.ready, provider_id=node.provider_id, allocatable={}, pressures=node.pressures
             )
             for name, node in contents.nodes.items()
         }
