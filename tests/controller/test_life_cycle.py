@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -143,3 +144,47 @@ def test_deleting_the_namespace_of_a_protected_cluster_keeps_its_machines(rig, c
     assert all(sim.machine(rig, each).power is Power.RUNNING for each in machines)
     cluster.annotate(protect=None).delete()
     assert not any(sim.machine(rig, each) for each in machines)
+
+
+def test_a_cluster_returns_after_its_host_reboots(rig, cluster):
+    endpoint = cluster.apply({"nodePools": [{"name": "workers"}]}).ready().status["endpoint"]
+    before, kubeconfig = [sim.machine(rig, each) for each in cluster.machine_ids()], cluster.kubeconfig()
+    controller = rig.pid("controller")
+    os.kill(controller, signal.SIGSTOP)
+    for machine in before:
+        faults.crash(sim.directory(rig), machine.id)
+    os.kill(rig.pid("gateway"), signal.SIGKILL)
+    os.kill(controller, signal.SIGKILL)
+    eventually(lambda: all(sim.machine(rig, each.id).boot != each.boot for each in before), 40)
+    cluster.ready(endpoint=endpoint, nodes="2/2")
+    assert (cluster.machine_ids(), cluster.kubeconfig()) == ([each.id for each in before], kubeconfig)
+    socket.create_connection(("127.0.0.1", urlsplit(endpoint).port)).close()
+
+
+def test_a_save_that_keeps_failing_stalls_an_unharmed_cluster_which_can_be_deleted(rig, cluster):
+    before = sim.machine(rig, cluster.apply().ready().status["machineID"])
+    try:
+        for operation in ("set_power", "mark"):
+            faults.fail_next(sim.directory(rig), operation, times=50)
+        assert "told to fail" in cluster.change(power="Stopped").reaches("Stalled", "CannotSleep")
+        stalled = cluster.body
+        time.sleep(0.6)  # For another try.
+        assert (cluster.body, stalled["status"]["power"]) == (stalled, "Running")
+        cluster.change(power="Running").ready()
+        assert sim.machine(rig, before.id) == before
+        cluster.change(power="Stopped").reaches("Stalled", "CannotSleep")
+        cluster.delete()
+    finally:
+        faults.clear(sim.directory(rig))
+    assert sim.machine(rig, before.id) is None
+
+
+def test_a_cluster_whose_machine_cannot_be_made_says_why_at_once_and_can_be_deleted(rig, cluster):
+    faults.fail_next(sim.directory(rig), "create", times=50, after_effect=True)
+    try:
+        assert "told to fail" in cluster.apply().reaches("Reconciling", "Retrying")
+        (machine,) = cluster.machine_ids()
+        cluster.delete()
+    finally:
+        faults.clear(sim.directory(rig))
+    assert sim.machine(rig, machine) is None

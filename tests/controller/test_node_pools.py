@@ -112,15 +112,16 @@ def test_workers_that_cannot_join_are_retried_then_stall_the_cluster(rig, cluste
         inside.refuses = set()
     cluster.annotate(wake="again").ready(nodes="2/2")
     cluster.until(lambda body: "joinFailures" not in body["status"])
+    eventually(lambda: set(sim.nodes(cluster)) == {"control-plane", worker(cluster)})
 
 
 def test_a_deleted_node_is_registered_again(cluster):
     machines = cluster.apply({"nodePools": pool()}).ready().machine_ids()
-    name = worker(cluster)
-    with sim.inside(cluster) as inside:
-        del inside.nodes[name]
-    eventually(lambda: name in sim.nodes(cluster))
-    assert cluster.ready().machine_ids() == machines
+    for name in (worker(cluster), "control-plane"):
+        with sim.inside(cluster) as inside:
+            del inside.nodes[name]
+        eventually(lambda name=name: name in sim.nodes(cluster))
+        assert cluster.ready().machine_ids() == machines
 
 
 def test_a_lost_control_plane_disk_stalls_and_is_not_silently_replaced(rig, cluster):

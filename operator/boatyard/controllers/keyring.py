@@ -11,6 +11,7 @@ from boatyard.controllers.engine.store import Store
 from boatyard.errors import NeedsPerson
 from boatyard.kube import kinds
 from boatyard.kube.client import Client, Conflict, NotFound
+from boatyard.kube.kinds import Object
 
 FORMAT_ANNOTATION, FORMAT = f"{names.GROUP}/format", "1"
 
@@ -24,7 +25,7 @@ async def installation_id(client: Client) -> str:
     """Makes it, and its namespace, the first time."""
     found = await client.get(kinds.SECRET, names.INSTALLATION_SECRET, names.SYSTEM_NAMESPACE)
     if found is None:
-        metadata = {"name": names.INSTALLATION_SECRET, "namespace": names.SYSTEM_NAMESPACE}
+        metadata = _metadata(Key(names.SYSTEM_NAMESPACE, names.INSTALLATION_SECRET))
         body = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "immutable": True}
         with suppress(Conflict):
             try:
@@ -34,7 +35,7 @@ async def installation_id(client: Client) -> str:
                     {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": names.SYSTEM_NAMESPACE}}
                 )
         return await installation_id(client)
-    return Secret.model_validate(found).files["id"]
+    return _files(Secret.model_validate(found))["id"]
 
 
 class Keyring:
@@ -49,11 +50,12 @@ class Keyring:
                 f"The cluster's keys, in the Secret {_key(identity)}, are gone. "
                 "Restore that Secret from a backup, or delete the Cluster.",
             )
-        if secret.metadata.annotations.get(FORMAT_ANNOTATION, FORMAT) != FORMAT:
+        try:
+            return ClusterKeys.from_files(identity, _files(secret))
+        except KeyError as missing:
             raise NeedsPerson(
-                "KeysTooNew", f"The Secret {_key(identity)} was made by a newer Boatyard. Upgrade this one."
-            )
-        return ClusterKeys.from_files(identity, secret.files)
+                "KeysLost", f"The Secret {secret.key} lacks {missing}. Restore it, or delete the Cluster."
+            ) from None
 
     def secrets(self) -> dict[str, Secret]:
         """By identity."""
@@ -63,13 +65,8 @@ class Keyring:
     async def create(self) -> str:
         """Returns the new identity."""
         keys = ClusterKeys.generate(random_id())
-        namespace, name = _key(keys.identity)
-        metadata = {
-            "name": name,
-            "namespace": namespace,
-            "labels": {names.IDENTITY_LABEL: keys.identity, names.SECRET_LABEL: "keys"},
-            "annotations": {FORMAT_ANNOTATION: FORMAT},
-        }
+        labels = {names.IDENTITY_LABEL: keys.identity, names.SECRET_LABEL: "keys"}
+        metadata = _metadata(_key(keys.identity)) | {"labels": labels}
         await self._store.create({"metadata": metadata, "immutable": True, "stringData": keys.files()})
         return keys.identity
 
@@ -80,3 +77,13 @@ class Keyring:
 
 def _key(identity: str) -> Key:
     return Key(names.SYSTEM_NAMESPACE, f"keys-{identity}")
+
+
+def _metadata(key: Key) -> Object:
+    return {"name": key.name, "namespace": key.namespace, "annotations": {FORMAT_ANNOTATION: FORMAT}}
+
+
+def _files(secret: Secret) -> dict[str, str]:
+    if secret.metadata.annotations.get(FORMAT_ANNOTATION, FORMAT) != FORMAT:
+        raise NeedsPerson("TooNew", f"The Secret {secret.key} is from a newer Boatyard. Upgrade this one.")
+    return secret.files

@@ -25,7 +25,7 @@ from boatyard.controllers.quotaautoscaler import loop as quota_autoscalers
 from boatyard.controllers.settings import Timings, replica
 from boatyard.controllers.warmpool import loop as warm_pools
 from boatyard.controllers.world import World
-from boatyard.errors import EXPECTED, BoatyardError
+from boatyard.errors import EXPECTED, BoatyardError, NeedsPerson
 from boatyard.kube.client import Client, NotFound
 from boatyard.kube.connection import connect
 from boatyard.tasks import spawn
@@ -117,6 +117,9 @@ async def _reach(kubeconfig: str | None, context: str | None) -> tuple[Client, s
             if await client.answers():  # Until it is ready, it may deny that Boatyard's kinds exist.
                 return client, installation
             why = "it is not ready"
+        except NeedsPerson:
+            await client.close()
+            raise
         except BoatyardError as error:
             why = str(error)
         await client.close()

@@ -21,6 +21,7 @@ from boatyard.controllers.keyring import Keyring
 from boatyard.controllers.ledger import Ledger
 from boatyard.controllers.routes import Routes
 from boatyard.controllers.settings import Timings
+from boatyard.errors import BoatyardError
 from boatyard.gateway.mounts.protocol import Outcome
 from boatyard.kube import kinds
 from boatyard.kube.client import Client
@@ -85,6 +86,15 @@ class World:
         for cluster in self.awaiting_room:
             self.cluster_loop.wake_at(cluster, now() + timedelta(milliseconds=100))
         self.awaiting_room.clear()
+
+    async def confirm_owners(self) -> None:
+        """Before anything is removed for having no owner: it is not done on the word of a cache."""
+        await asyncio.gather(self.claims.relist(), self.clusters.relist())
+        for store in (self.clusters, self.claims):
+            for key in store.unreadable.values():
+                raise BoatyardError(
+                    f"Nothing is collected while the {store.kind.name} {key} cannot be read. See its Events."
+                )
 
     def cluster_of(self, claim: NodeClaim) -> Cluster | None:
         cluster = self.clusters.get(claim.cluster)

@@ -15,7 +15,7 @@ from boatyard.api.base import DNS_LABEL, Key
 from boatyard.api.cluster import Cluster
 from boatyard.api.stock import Secret
 from boatyard.bootstrap.keys import ClusterKeys
-from boatyard.controllers.cluster import endpoint
+from boatyard.controllers.cluster import kubeconfig
 from boatyard.controllers.engine.loop import Loop, now
 from boatyard.controllers.world import World
 from boatyard.errors import BoatyardError
@@ -38,7 +38,7 @@ def wire(world: World) -> Callable[[], None]:
         if cluster is None:
             if secret:
                 await world.secrets.delete(secret)
-        elif secret and (due := endpoint.renew_at(cluster, secret)) and now() < due:
+        elif secret and (due := kubeconfig.renew_at(cluster, secret)) and now() < due:
             loop.wake_at(key, due)
         else:
             body = _secret(key, cluster, world.keyring[identity])
@@ -72,7 +72,7 @@ def _secret(key: Key, cluster: Cluster, keys: ClusterKeys) -> Object:
         names.CLUSTER_LABEL: name,
         f"{names.GROUP}/namespace": namespace,
     }
-    notes = {endpoint.ENDPOINT: cluster.status.endpoint, endpoint.EXPIRES: admin.expires.isoformat()}
+    notes = {kubeconfig.ENDPOINT: cluster.status.endpoint, kubeconfig.EXPIRES: admin.expires.isoformat()}
     return {
         "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels, "annotations": notes},
         "stringData": {

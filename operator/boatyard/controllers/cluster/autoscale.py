@@ -22,7 +22,8 @@ async def autoscale(run: ClusterRun) -> None:
         return
     claims = [(claim, pool) for pool in pools for claim in run.workers(pool.name)]
     workers = await asyncio.gather(*(_worker(inside, claim, pool) for claim, pool in claims))
-    growth = node_scaling.grow(pools, workers, inside.seen.unschedulable)
+    # Thousands of waiting pods would hold up every other cluster for seconds.
+    growth = await asyncio.to_thread(node_scaling.grow, pools, workers, inside.seen.unschedulable)
     for name, added in growth.added.items():
         run.pool_sizes[name] = max(run.pool_sizes[name], len(run.workers(name)) + added)
     if not can_shrink:

@@ -1,4 +1,5 @@
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 
 from boatyard.api import conditions, names
 from boatyard.api.base import Stored
@@ -12,6 +13,7 @@ from boatyard.controllers.cluster import (
     changes,
     endpoint,
     identity,
+    kubeconfig,
     machines,
     mounts,
     pools,
@@ -25,9 +27,11 @@ from boatyard.controllers.cluster import (
 from boatyard.controllers.cluster.run import ClusterRun
 from boatyard.controllers.engine.run import drive, for_each, same_request
 from boatyard.controllers.world import World
+from boatyard.errors import BoatyardError
 from boatyard.tasks import spawn
 from boatyard_drivers.protocol import Power
 
+STEP_SECONDS = 60
 SUSPENDED = "The boatyard.dev/suspend annotation is set. Nothing is changed or deleted until it is removed."
 
 
@@ -59,12 +63,12 @@ async def _converge(run: ClusterRun) -> None:
     powered = await run.step(machines.ensure_control_plane(run)) and await run.step(machines.set_power(run))
     # Nobody may hold a way into a spare.
     if not run.cluster.warm_pool and await run.step(endpoint.route(run)):
-        await run.step(endpoint.publish(run))
+        await run.step(kubeconfig.publish(run))
     if run.power is not Power.RUNNING:
         changes.note_pending(run)
     elif powered:
+        await run.step(changes.roll_out(run))
         for step in (
-            changes.roll_out,
             repair.watch_control_plane,
             repair.replace_broken,
             autoscale.autoscale,
@@ -72,8 +76,17 @@ async def _converge(run: ClusterRun) -> None:
             pools.add_workers,
             repair.remove_stale_nodes,
         ):
-            await run.step(step(run))
+            await run.step(_in_time(step(run)))
     await run.step(contents.keep(run))
+
+
+async def _in_time(step: Awaitable[None]) -> None:
+    """These ask the cluster's own API, whose owner could otherwise put off a stop for ever."""
+    try:
+        async with asyncio.timeout(STEP_SECONDS):
+            await step
+    except TimeoutError:
+        raise BoatyardError(f"Looking after the workers took more than {STEP_SECONDS} s.") from None
 
 
 def wire(world: World) -> Callable[[], None]:

@@ -1,9 +1,12 @@
 """Gives each node pool the number of workers that it should have."""
 
+import asyncio
+from itertools import compress
+
 from boatyard.api import conditions
 from boatyard.api.cluster import NodePool
 from boatyard.api.nodeclaim import NodeClaim, NodeClaimSpec
-from boatyard.controllers.cluster import admission, repair, specs
+from boatyard.controllers.cluster import admission, joins, repair, specs
 from boatyard.controllers.cluster.run import ClusterRun
 from boatyard.controllers.engine.run import Waiting
 from boatyard.errors import NeedsPerson
@@ -19,9 +22,9 @@ def set_sizes(run: ClusterRun) -> None:
 async def add_workers(run: ClusterRun) -> None:
     missing = specs.missing_workers(run, run.pool_sizes)
     if not missing:
-        run.status.join_failures = run.status.join_failures if repair.is_joining(run) else None
+        joins.forget_once_joined(run)
         return
-    repair.await_next_try(run)
+    joins.await_next_try(run)
     # As many as fit go ahead. The last refusal leaves the demand of all the others in the status.
     try:
         await admission.commit(run, missing)
@@ -39,7 +42,8 @@ async def remove_workers(run: ClusterRun) -> None:
         if surplus <= 0:
             continue
         with_data = await repair.holding_data(run, members)
-        busy = [claim for claim in members if await _has_pods(run, claim)]
+        have_pods = await asyncio.gather(*(_has_pods(run, claim) for claim in members))
+        busy = list(compress(members, have_pods))
         members.sort(
             key=lambda claim: (claim.status.holds(conditions.READY), claim in busy, -claim.spec.index)
         )

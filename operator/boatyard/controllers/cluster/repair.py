@@ -1,21 +1,16 @@
 """Replaces workers that are broken or never joined, and removes Nodes that have no machine."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
-from boatyard.api import annotations, conditions, names
-from boatyard.api.cluster import JoinFailures
+from boatyard.api import conditions, names
 from boatyard.api.nodeclaim import NodeClaim
-from boatyard.controllers.cluster import consoles
+from boatyard.controllers.cluster import consoles, joins
 from boatyard.controllers.cluster.run import ClusterRun
-from boatyard.controllers.digest import digest
 from boatyard.controllers.drivers import HOST_LOST, HostGone
 from boatyard.controllers.engine.run import Waiting
 from boatyard.controllers.insides import Inside
 from boatyard.controllers.nodeclaim.launch import LAUNCH_FAILED, MACHINE_LOST
 from boatyard.errors import NeedsPerson
-
-JOIN_TRIES = 3
 
 
 def is_past_help(claim: NodeClaim) -> bool:
@@ -25,10 +20,6 @@ def is_past_help(claim: NodeClaim) -> bool:
         return False
     refused_to_join = not claim.installed and claim.status.refusal is not None
     return refused_to_join or stalled.reason in (LAUNCH_FAILED, HOST_LOST)
-
-
-def is_joining(run: ClusterRun) -> bool:
-    return any(not claim.status.holds(conditions.INITIALIZED) for claim in run.workers())
 
 
 async def replace_broken(run: ClusterRun) -> None:
@@ -50,11 +41,8 @@ async def replace_broken(run: ClusterRun) -> None:
 async def watch_control_plane(run: ClusterRun) -> None:
     """It holds the cluster's data, so it is never replaced."""
     claim = run.control_plane
-    if (
-        claim
-        and claim.status.ailing_since
-        and _has_passed(run, claim.status.ailing_since + run.world.timings.registration_timeout)
-    ):
+    since = claim.status.ailing_since if claim else None
+    if claim and since and run.has_passed(since + run.world.timings.registration_timeout):
         ready = claim.status.condition(conditions.READY)
         cause = ready.message if ready else ""
         raise NeedsPerson(
@@ -68,13 +56,7 @@ def _is_broken(run: ClusterRun, inside: Inside, claim: NodeClaim) -> bool:
     node, since = inside.seen.nodes.get(claim.node_name), claim.status.ailing_since
     if since is None or (node and node.ready) or not run.world.drivers.host(claim.spec.host).settled:
         return False
-    return _has_passed(run, max(since, inside.api_since) + run.world.timings.broken_after)
-
-
-def _has_passed(run: ClusterRun, deadline: datetime) -> bool:
-    if run.now < deadline:
-        run.review_at(deadline)
-    return run.now >= deadline
+    return run.has_passed(max(since, inside.api_since) + run.world.timings.broken_after)
 
 
 async def holding_data(run: ClusterRun, claims: Sequence[NodeClaim]) -> list[NodeClaim]:
@@ -87,23 +69,6 @@ async def holding_data(run: ClusterRun, claims: Sequence[NodeClaim]) -> list[Nod
         )
     with_data = await run.inside.workload.nodes_with_data()
     return [claim for claim in nodes if claim.node_name in with_data]
-
-
-def await_next_try(run: ClusterRun) -> None:
-    failures = _failures(run)
-    if failures is None:
-        return
-    if failures.count >= JOIN_TRIES:
-        raise NeedsPerson(
-            "WorkersCannotJoin",
-            f"{failures.count} workers in a row failed to join. Change the Cluster, or run boatyard start "
-            f"to try again. The last: {failures.cause}",
-        )
-    next_try = failures.latest + run.world.timings.join_backoff * 2 ** (failures.count - 1)
-    if not _has_passed(run, next_try):
-        raise Waiting(
-            "JoinBackoff", f"A worker failed to join; another is about to be tried. {failures.cause}"
-        )
 
 
 async def remove_stale_nodes(run: ClusterRun) -> None:
@@ -123,25 +88,10 @@ async def _is_gone(run: ClusterRun, host: str, machine_id: str) -> bool:
         return True
 
 
-def _attempt(run: ClusterRun) -> str:
-    return digest(run.spec.body(), run.annotation(annotations.WAKE))
-
-
-def _failures(run: ClusterRun) -> JoinFailures | None:
-    failures = run.status.join_failures
-    return failures if failures and failures.attempt == _attempt(run) else None
-
-
 async def _discard(run: ClusterRun, claim: NodeClaim, cause: str) -> None:
     kept = await consoles.keep(run.world, claim)
     if not claim.status.holds(conditions.INITIALIZED):
-        earlier = _failures(run)
-        # Workers that were tried side by side count as one try.
-        if earlier is None or (claim.metadata.creation_timestamp or run.now) >= earlier.latest:
-            count = earlier.count + 1 if earlier else 1
-            run.status.join_failures = JoinFailures(
-                count=count, cause=cause, latest=run.now, attempt=_attempt(run)
-            )
+        joins.count_failure(run, claim, cause)
     run.event("ReplacingNode", f"Replacing the worker {claim.node_name}. {kept} {cause}", warning=True)
     await run.save()
     await run.world.claims.delete(claim)

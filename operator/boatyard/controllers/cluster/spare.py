@@ -1,6 +1,7 @@
 """Hands a spare to a new Cluster. One guarded write, of a label, settles who gets it."""
 
 from boatyard.api import names
+from boatyard.api.base import Key
 from boatyard.api.cluster import Cluster
 from boatyard.controllers import placement
 from boatyard.controllers.cluster import admission, specs
@@ -33,8 +34,8 @@ async def take_spare(run: ClusterRun) -> Cluster | None:
 async def _suits(run: ClusterRun, spare: Cluster) -> bool:
     if not spares.is_ready(spare):
         return False
-    host = run.world.drivers.host(spare.status.host or "")
-    if not placement.takes_machines(run.world, host) or not capacity.serves(host, run.cluster):
+    host = run.world.hosts.get(Key(None, spare.status.host or ""))
+    if not host or not placement.takes_machines(run.world, host) or not capacity.serves(host, run.cluster):
         return False
     guests = run.world.drivers[host.metadata.name].guests
     return spares.has_shape(spare, run.spec, await guests.resolve(run.spec.kubernetes_version))

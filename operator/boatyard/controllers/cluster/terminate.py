@@ -3,7 +3,7 @@
 import asyncio
 
 from boatyard.api import conditions
-from boatyard.controllers.cluster import endpoint
+from boatyard.controllers.cluster import kubeconfig
 from boatyard.controllers.cluster.run import ClusterRun
 from boatyard.controllers.engine.run import Waiting
 from boatyard.controllers.nodeclaim.terminate import destroy
@@ -31,7 +31,7 @@ async def terminate(run: ClusterRun) -> None:
     if run.identity and not world.belongs_elsewhere(run.identity, run.cluster.key):
         await destroy(world, status.host or "", status.machine_id or "", run.identity)
         await world.routes.remove(run.identity)
-        if secret := endpoint.output(run):
+        if secret := kubeconfig.output(run):
             await world.secrets.delete(secret)
         await world.keyring.delete(run.identity)
     run.wait("Deleting", "Its machines are gone.")

@@ -4,10 +4,10 @@ import logging
 from datetime import UTC, datetime
 
 from boatyard.api import names
-from boatyard.api.base import Resource
+from boatyard.api.base import Metadata, Resource, Stored
 from boatyard.errors import BoatyardError
 from boatyard.kube.client import Client
-from boatyard.kube.kinds import Object
+from boatyard.kube.kinds import Kind, Object
 from boatyard.tasks import spawn
 
 log = logging.getLogger(__name__)
@@ -15,30 +15,26 @@ MESSAGE_LIMIT = 1024
 
 
 def reference(resource: Resource) -> Object:
-    kind, metadata = type(resource).__name__, resource.metadata
-    return {
-        "apiVersion": f"{names.GROUP}/{names.VERSION}",
-        "kind": kind,
-        "name": metadata.name,
-        "uid": metadata.uid,
-    }
+    return _reference(Kind(f"{names.GROUP}/{names.VERSION}", type(resource).__name__), resource.metadata)
+
+
+def _reference(kind: Kind, metadata: Metadata) -> Object:
+    return {"apiVersion": kind.api_version, "kind": kind.name, "name": metadata.name, "uid": metadata.uid}
 
 
 def owned_by(resource: Resource) -> list[Object]:
     return [reference(resource) | {"controller": True, "blockOwnerDeletion": True}]
 
 
-def post(client: Client, about: Resource, reason: str, message: str, *, warning: bool = False) -> None:
-    log.log(
-        logging.WARNING if warning else logging.INFO, "%s %s: %s", type(about).__name__, about.key, message
-    )
+def post(client: Client, kind: Kind, about: Stored, reason: str, message: str, *, warning: bool) -> None:
+    log.log(logging.WARNING if warning else logging.INFO, "%s %s: %s", kind.name, about.key, message)
     namespace, name = about.key
     moment = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     event = {
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": {"generateName": f"{name[:200]}.", "namespace": namespace or "default"},
-        "involvedObject": reference(about) | {"namespace": namespace},
+        "involvedObject": _reference(kind, about.metadata) | {"namespace": namespace},
         "type": "Warning" if warning else "Normal",
         "reason": reason,
         "message": message[:MESSAGE_LIMIT],

@@ -17,6 +17,7 @@ from boatyard.tasks import spawn
 from boatyard_drivers.protocol import HostUnfit
 
 R = TypeVar("R", bound=Resource)
+RETRYING = "Retrying"
 STALLED_REVIEW = timedelta(minutes=1)
 """A person's cure, such as installing QEMU, may change nothing that is watched."""
 
@@ -66,8 +67,8 @@ class Run(Generic[R]):
             self.stall("HostUnfit", str(error))
         except Exception as error:
             self._error = self._error or error
-            expected = isinstance(error, EXPECTED)
-            self.wait("Retrying", str(error) if expected else "An internal error; see the controller's log.")
+            cause = error if isinstance(error, EXPECTED) else "An internal error; see the controller's log."
+            self.wait(RETRYING, str(cause) or "Something did not answer in time.")
         else:
             return True
         return False
@@ -82,6 +83,12 @@ class Run(Generic[R]):
     def review_at(self, moment: datetime | None) -> None:
         if moment:
             self._loop.wake_at(self.resource.key, moment)
+
+    def has_passed(self, moment: datetime) -> bool:
+        """If it has not, there is another reconcile when it does."""
+        if self.now < moment:
+            self.review_at(moment)
+        return self.now >= moment
 
     def condition(self, kind: str, holds: bool, reason: str, message: str = "") -> bool:
         """Returns whether that is news."""
@@ -126,7 +133,7 @@ class Run(Generic[R]):
             if stored and present and stored.status != self.resource.status:
                 await self._store.replace(stored, "status", self.resource.status.body())
             for note, warning in self._events:
-                events.post(self._client, self.resource, *note, warning=warning)
+                events.post(self._client, self._store.kind, self.resource, *note, warning=warning)
             self._events.clear()
 
     def _summarise(self, kind: str, note: Note) -> bool:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from boatyard.api import names
 from boatyard.api.base import Key, Stored
+from boatyard.controllers.engine import events
 from boatyard.controllers.engine.ending import StartAfresh
 from boatyard.kube.client import Client, NotFound
 from boatyard.kube.kinds import Kind, Object
@@ -49,6 +50,8 @@ class Store(Generic[T]):
         self._model = model
         self._objects: dict[Key, T] = {}
         self._deleted: dict[str, None] = {}
+        self.unreadable: dict[str, Key] = {}
+        """By uid: those that the model refuses. They are here as they were before, or not at all."""
         self._indexes: list[Index[T]] = []
         self._listeners: list[Callable[[T, T | None, T | None], None]] = []
 
@@ -76,10 +79,9 @@ class Store(Generic[T]):
         try:
             new = self._model.model_validate(body)
         except ValidationError as error:
-            log.error(
-                "Ignoring %s %s: %s", self.kind.name, metadata["name"], error.errors(include_input=False)
-            )
+            self._refuse(Stored.model_validate(body), error)
             return
+        self.unreadable.pop(new.metadata.uid, None)
         if old and old.metadata.uid != new.metadata.uid:
             self.forget(old.key, old.metadata.uid)
             old = None
@@ -96,6 +98,7 @@ class Store(Generic[T]):
             self._deleted[uid] = None
             if len(self._deleted) > DELETIONS_REMEMBERED:
                 del self._deleted[next(iter(self._deleted))]
+        self.unreadable.pop(uid, None)
         old = self.get(key)
         if old and old.metadata.uid == uid:
             del self._objects[key]
@@ -103,13 +106,15 @@ class Store(Generic[T]):
 
     async def relist(self) -> None:
         """A live read. It also finds deletions that a broken watch missed."""
-        newest = max(map(_version, self), default=0)
+        newest, unreadable = max(map(_version, self), default=0), set(self.unreadable)
         items, version = await self._client.snapshot(self.kind, labels=self.labels, fields=self.fields)
         if int(version) < newest:
             raise StartAfresh("The management API has gone back in time, as after a restore.")
         for item in items:
             self.put(item)
         listed = {item["metadata"]["uid"] for item in items}
+        for uid in unreadable - listed:
+            self.unreadable.pop(uid, None)
         for each in self:
             if each.metadata.uid not in listed and _version(each) <= int(version):
                 self.forget(each.key, each.metadata.uid)
@@ -155,11 +160,22 @@ class Store(Generic[T]):
         if latest.deleting and not finalizers:
             self.forget(latest.key, latest.metadata.uid, seen_deleted=True)
 
+    def _refuse(self, stored: Stored, error: ValidationError) -> None:
+        if stored.metadata.uid not in self.unreadable:
+            self.unreadable[stored.metadata.uid] = stored.key
+            fault = error.errors(include_input=False)[0]
+            field = ".".join(map(str, fault["loc"]))
+            message = f"Its {field} cannot be read: {fault['msg']}. Correct it, or upgrade Boatyard."
+            events.post(self._client, self.kind, stored, "Unreadable", message, warning=True)
+
     def _announce(self, known: T, old: T | None, new: T | None) -> None:
         for index in self._indexes:
             index.move(old, new)
         for listener in self._listeners:
-            listener(known, old, new)
+            try:
+                listener(known, old, new)
+            except Exception:  # One object must not end the watch, or the list, of all.
+                log.exception("%s %s: a change was not fully handled", self.kind.name, known.key)
 
 
 def _version(stored: Stored) -> int:

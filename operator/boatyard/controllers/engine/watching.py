@@ -1,6 +1,7 @@
 """kopf does the watching and the login. Its events feed the stores."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -32,7 +33,7 @@ async def watch(
     settings.watching.server_timeout = client.WATCH_SECONDS
     settings.watching.client_timeout = client.WATCH_SECONDS + client.REQUEST_SECONDS
     settings.watching.connect_timeout = 10
-    settings.networking.error_backoffs = _EverySecond()
+    settings.networking.error_backoffs = itertools.repeat(1.0)  # However long the API server is away.
 
     @kopf.on.login(registry=registry)
     async def login(**_: Any) -> kopf.AiohttpSession:
@@ -56,16 +57,6 @@ async def _take_back_signals(started: asyncio.Event) -> None:
     """Left to kopf, a signal gives every task 5 s to finish, and the loops never do."""
     await started.wait()
     end_on_signals()
-
-
-class _EverySecond:
-    """Waits out an API server that is away, however long."""
-
-    def __iter__(self) -> "_EverySecond":
-        return self
-
-    def __next__(self) -> float:
-        return 1.0
 
 
 def _feed(store: Store[Any], registry: kopf.OperatorRegistry, settings: kopf.OperatorSettings) -> None:

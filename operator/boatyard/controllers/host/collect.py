@@ -1,6 +1,5 @@
 """Destroys leaked machines, and stops orphaned ones."""
 
-import asyncio
 from collections.abc import Sequence
 
 from boatyard.api.host import ORPHANS_SHOWN, Host
@@ -31,7 +30,7 @@ async def collect(world: World, run: Run[Host], driver: Driver, let_go: set[str]
     # One that loses its claim from here on waits for the next reconcile, and a live read of its own.
     machines = [machine for machine in machines if verdict(machine) is not Verdict.LEAVE]
     if any(_calls_for_action(machine, verdict(machine), known) for machine in machines):
-        await asyncio.gather(world.claims.relist(), world.clusters.relist())
+        await world.confirm_owners()
 
     orphans = [
         machine for machine in machines if verdict(machine) is Verdict.ORPHANED and machine.id not in let_go
@@ -45,7 +44,6 @@ async def collect(world: World, run: Run[Host], driver: Driver, let_go: set[str]
 
 
 def _calls_for_action(machine: Machine, verdict: Verdict, known: set[str]) -> bool:
-    """Nothing is destroyed or stopped on the word of a cache."""
     unhandled = machine.power is not Power.STOPPED or machine.id not in known
     return verdict is Verdict.LEAKED or (verdict is Verdict.ORPHANED and unhandled)
 

@@ -1,6 +1,5 @@
 """Removes the keys and the route of a cluster that went by force, or was never recorded."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 from datetime import timedelta
@@ -40,7 +39,7 @@ def wire(world: World) -> Callable[[], None]:
         for host in (each for each in world.hosts if not each.lost):
             suspects -= {machine.cluster for machine in await world.drivers[host.metadata.name].driver.list()}
         if suspects:
-            await asyncio.gather(world.claims.relist(), world.clusters.relist())
+            await world.confirm_owners()
         for identity in unowned(suspects):
             await world.routes.remove(identity)
             await world.keyring.delete(identity)

@@ -4,7 +4,7 @@ from boatyard import pki
 from boatyard.api import conditions
 from boatyard.controllers.engine.loop import now
 from boatyard.controllers.nodeclaim.run import ClaimRun
-from boatyard.errors import EXPECTED, NeedsPerson
+from boatyard.errors import EXPECTED, BoatyardError, NeedsPerson
 from boatyard_drivers.protocol import HostUnfit, Machine, MachineRequest, Power, Stage
 
 LAUNCH_FAILED = "LaunchFailed"
@@ -26,8 +26,9 @@ async def launch(run: ClaimRun) -> Machine | None:
     if whole and whole.stage is not Stage.LAUNCHING and not run.claim.installed:
         _adopt(run, whole)
     elif run.claim.installed and not whole:
+        if run.condition(conditions.LAUNCHED, False, MACHINE_LOST):  # One answer must not cost a worker.
+            raise BoatyardError(f"The Host shows no machine {run.spec.machine_id}. It is being asked again.")
         run.status.power, run.status.run = Power.STOPPED, None
-        run.condition(conditions.LAUNCHED, False, MACHINE_LOST)
         raise NeedsPerson(
             MACHINE_LOST,
             f'The machine {run.spec.machine_id} and its disk are gone from the Host "{run.spec.host}". '

@@ -21,6 +21,7 @@ from boatyard.controllers.nodeclaim.mounts import set_mounts
 from boatyard.controllers.nodeclaim.pulls import set_pulls
 from boatyard.controllers.nodeclaim.run import ClaimRun
 from boatyard.controllers.world import World
+from boatyard.errors import NeedsPerson
 from boatyard.tasks import spawn
 from boatyard_drivers.protocol import Power
 
@@ -28,6 +29,8 @@ SUSPEND_CHECK_SECONDS = 2
 
 
 async def _steps(run: ClaimRun) -> None:
+    if run.claim.cluster in run.world.clusters.unreadable.values():
+        raise NeedsPerson("Unreadable", "Its Cluster cannot be read, so nothing is done. See that one's Events.")
     if run.claim.deleting:
         await terminate.terminate(run)
         return

@@ -4,12 +4,15 @@ import time
 from dataclasses import replace
 from datetime import timedelta
 
+from boatyard.api import conditions
 from boatyard.controllers import metrics
-from boatyard.controllers.engine.run import Waiting
+from boatyard.controllers.engine.run import RETRYING, Waiting
 from boatyard.controllers.nodeclaim.run import ClaimRun
-from boatyard_drivers.protocol import Machine, Power
+from boatyard.errors import EXPECTED
+from boatyard_drivers.protocol import HostUnfit, Machine, Power
 
 REPAIR_PAUSE = timedelta(seconds=5)
+CANNOT_SLEEP = "CannotSleep"
 
 
 def host_slept() -> int:
@@ -20,13 +23,24 @@ def host_slept() -> int:
 async def put_to_sleep(run: ClaimRun, machine: Machine) -> None:
     run.status.run = None
     if machine.power not in (run.spec.power, Power.STOPPED):
-        # Saved first, so that a request that comes meanwhile is held and not sent into a frozen guest.
-        run.show(
-            "Sleeping", "Saving the machine." if run.spec.power is Power.STOPPED else "Pausing the machine."
-        )
-        await run.save()
-        machine = await run.host.driver.set_power(machine.id, run.spec.power)
+        machine = await _sleep(run, machine)
     run.note(machine)
+
+
+async def _sleep(run: ClaimRun, machine: Machine) -> Machine:
+    """A second failure in a row, as on a full disk, is Stalled and stays so while the tries go on."""
+    ready = run.status.condition(conditions.READY)
+    failed_before = ready is not None and ready.reason in (RETRYING, CANNOT_SLEEP)
+    if not failed_before:
+        run.show("Sleeping", f"{'Saving' if run.spec.power is Power.STOPPED else 'Pausing'} the machine.")
+    # Saved first, so that a request that comes meanwhile is held and not sent into a frozen guest.
+    await run.save()
+    try:
+        return await run.host.driver.set_power(machine.id, run.spec.power)
+    except EXPECTED as error:
+        if failed_before or isinstance(error, HostUnfit):
+            run.stall(CANNOT_SLEEP, str(error))
+        raise
 
 
 async def keep_running(run: ClaimRun, machine: Machine) -> Machine:
@@ -37,9 +51,8 @@ async def keep_running(run: ClaimRun, machine: Machine) -> Machine:
     if machine.power is Power.RUNNING:
         await _prepare_guest(run, machine)
         return machine
-    if run.status.repaired_at and run.now < run.status.repaired_at:
-        run.review_at(run.status.repaired_at)
-        raise Waiting("Restarting", "The machine keeps stopping by itself; it is about to be started again.")
+    if run.status.repaired_at and not run.has_passed(run.status.repaired_at):
+        raise Waiting("Restarting", f"The machine keeps stopping by itself. {_prospect(machine)}")
     async with run.host.pace.turn():
         earlier_boot = machine.boot
         machine = run.note(await run.host.driver.set_power(machine.id, Power.RUNNING))
@@ -67,16 +80,25 @@ async def _report_death(run: ClaimRun, machine: Machine) -> None:
     run.note(machine)
     run.status.run = None
     run.status.repaired_at = max(run.now, (run.status.repaired_at or run.now - REPAIR_PAUSE) + REPAIR_PAUSE)
-    message = "The machine stopped by itself. It is being started again, on the same disk."
+    message = f"The machine stopped by itself. {_prospect(machine)}"
     run.event("MachineDied", message, warning=True)
     run.show("Restarting", message)
     await run.save()
+
+
+def _prospect(machine: Machine) -> str:
+    if machine.power is Power.PAUSED:
+        return "It is paused, as when its Host's disk is full. Free some space there, and it carries on."
+    return "It is being started again, on the same disk."
 
 
 async def _reboot_if_asked(run: ClaimRun, machine: Machine) -> Machine:
     size = replace(run.spec.size, disk=max(run.spec.size.disk, machine.size.disk))
     if size != run.spec.size:
         run.stall("DiskCannotShrink", "A disk cannot shrink. Ask for its present size again, or for more.")
+    if size != machine.size and not run.host.driver.capabilities.resize:
+        size = machine.size
+        run.stall("CannotResize", "This Host cannot resize machines. Ask for the present size again.")
     resizing = size != machine.size
     if not resizing and run.spec.restart in (None, run.status.restart):
         return machine

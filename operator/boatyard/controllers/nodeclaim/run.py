@@ -12,13 +12,13 @@ from boatyard.bootstrap.protocol import Bootstrapper, Guest, NodePlan, Release, 
 from boatyard.controllers.digest import digest
 from boatyard.controllers.drivers import Opened
 from boatyard.controllers.engine.loop import now
-from boatyard.controllers.engine.run import Run, Waiting
+from boatyard.controllers.engine.run import RETRYING, Run, Waiting
 from boatyard.controllers.insides import Inside
 from boatyard.controllers.world import World
 from boatyard.errors import NeedsPerson
 from boatyard_drivers.protocol import Machine
 
-_AILING = ("NodeNotReady", "Restarting", "Starting", "Retrying")
+_AILING = ("NodeNotReady", "Restarting", "Starting", RETRYING)
 
 
 class ClaimRun(Run[NodeClaim]):

@@ -15,6 +15,7 @@ from boatyard.kube.kinds import NAMESPACE
 from boatyard_drivers.protocol import DriverError, Power, Stage
 
 DRAIN_REVIEW = timedelta(seconds=1)
+EVICTIONS_AT_ONCE = 500
 
 
 async def terminate(run: ClaimRun) -> None:
@@ -98,6 +99,7 @@ async def _drain(run: ClaimRun, inside: Inside) -> None:
         return
     await workload.cordon(name)
     staying = [pod for pod in await workload.pods_on(name) if "deletionTimestamp" not in pod["metadata"]]
+    del staying[EVICTIONS_AT_ONCE:]
     evicted = await asyncio.gather(*map(workload.evict, staying))
     if await workload.pods_on(name):
         guarded = [pod["metadata"]["name"] for pod, gone in zip(staying, evicted, strict=True) if not gone]

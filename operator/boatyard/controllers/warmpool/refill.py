@@ -56,12 +56,14 @@ def _give_way(world: World, run: Run[WarmPool]) -> None:
         took = ready.last_transition_time - (first.metadata.creation_timestamp or run.now)
         pool.status.build_seconds = int(took.total_seconds())
 
-    if wanted("Creating") or any(spare.taken_by for spare in world.spares_by_pool[pool.metadata.name]):
+    # One that never comes up must not keep everyone from having spares.
+    patience = world.timings.registration_timeout
+    ends = [(each.metadata.creation_timestamp or run.now) + patience for each in wanted("Creating")]
+    creating = not run.has_passed(max(ends, default=run.now))
+    if creating or any(spare.taken_by for spare in world.spares_by_pool[pool.metadata.name]):
         raise Waiting("GivingWay", "Waiting until the Clusters that are being made are up.")
     quiet = min(timedelta(seconds=pool.status.build_seconds or 0), LONGEST_QUIET)
-    resume_at = max((ready.last_transition_time + quiet for _, ready in running), default=run.now)
-    if run.now < resume_at:
-        run.review_at(resume_at)
+    if not run.has_passed(max((ready.last_transition_time + quiet for _, ready in running), default=run.now)):
         raise Waiting("GivingWay", "Waiting a little, so as not to slow a cluster that has just started.")
 
 

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from boatyard import pki
 from boatyard.api import conditions
+from boatyard.api.base import Key
 from boatyard.api.cluster import Cluster
 from boatyard.api.warmpool import WarmPool
 from boatyard.controllers.engine.run import Run
@@ -27,12 +28,8 @@ async def tend(world: World, run: Run[WarmPool]) -> None:
     pool = run.resource
     for position, spare in enumerate(in_stock(world, pool)):
         created = spare.metadata.creation_timestamp or run.now
-        run.review_at(created + SHELF_LIFE)
-        if (
-            position >= pool.spec.size
-            or run.now >= created + SHELF_LIFE
-            or await _is_outdated(world, run, spare)
-        ):
+        unwanted = position >= pool.spec.size or run.has_passed(created + SHELF_LIFE)
+        if unwanted or await _is_outdated(world, run, spare):
             await world.clusters.delete(spare)
         elif stalled := spare.status.condition(conditions.STALLED):
             run.stall(stalled.reason, f"The spare {spare.key}: {stalled.message}")
@@ -44,9 +41,7 @@ async def _save_once_calm(world: World, run: Run[WarmPool], spare: Cluster, crea
     """A new cluster stays busy after it is Ready, and longer on a slow host. Its taker is spared that."""
     ready = spare.status.condition(conditions.READY)
     ready_at = ready.last_transition_time if ready else run.now
-    calm_at = ready_at + min((ready_at - created) / 3, LONGEST_SETTLING)
-    if run.now < calm_at:
-        run.review_at(calm_at)
+    if not run.has_passed(ready_at + min((ready_at - created) / 3, LONGEST_SETTLING)):
         return
     run.resource.status.build_seconds = int((ready_at - created).total_seconds())
     await world.clusters.patch(spare, {"spec": {"power": Power.STOPPED}})
@@ -56,10 +51,12 @@ async def _is_outdated(world: World, run: Run[WarmPool], spare: Cluster) -> bool
     template = run.resource.spec.template
     if spare.status.host is None:
         return spare.spec.kubernetes_version != template.kubernetes_version
-    host = world.drivers.host(spare.status.host)
+    host = world.hosts.get(Key(None, spare.status.host))
+    if host is None or host.lost or host.deleting:
+        return True
     guests = world.drivers[spare.status.host].guests
     version = await guests.resolve(template.kubernetes_version)
-    if host.deleting or not spares.has_shape(spare, template, version):
+    if not spares.has_shape(spare, template, version):
         return True
     claim = world.control_plane_of(spare)
     if claim is None or not spares.is_ready(spare):
