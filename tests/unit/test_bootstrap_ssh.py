@@ -63,7 +63,7 @@ class Machine(paramiko.ServerInterface):
                 channel.send_exit_status(done.returncode)
                 channel.close()
 
-        threading.Thread(target=self.hung.set if b"hang" in command else run, daemon=True).start()
+        threading.Thread(target=self.hung.set if b"-- hang" in command else run, daemon=True).start()
         return True
 
 

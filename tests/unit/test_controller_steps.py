@@ -144,7 +144,9 @@ async def test_a_pool_gives_way_to_a_new_cluster_but_not_to_one_that_never_comes
 
 @pytest.mark.parametrize("host", ["lost", "gone"])
 async def test_a_spare_whose_host_is_lost_or_gone_is_discarded(world, pool, host):
-    stored(world.hosts, "lost", None, {"annotations": {names.LOST_ANNOTATION: "true"}}, spec={"driver": "sim"})
+    stored(
+        world.hosts, "lost", None, {"annotations": {names.LOST_ANNOTATION: "true"}}, spec={"driver": "sim"}
+    )
     labels = {"labels": {names.WARM_POOL_LABEL: "pool"}}
     stored(world.clusters, "spare", names.SYSTEM_NAMESPACE, labels, status={"host": host})
     world.client.delete.return_value = None

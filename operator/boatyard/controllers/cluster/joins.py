@@ -16,7 +16,9 @@ def count_failure(run: ClusterRun, claim: NodeClaim, cause: str) -> None:
     # Workers that were tried side by side count as one try.
     if earlier is None or (claim.metadata.creation_timestamp or run.now) >= earlier.latest:
         count = earlier.count + 1 if earlier else 1
-        run.status.join_failures = JoinFailures(count=count, cause=cause, latest=run.now, attempt=_attempt(run))
+        run.status.join_failures = JoinFailures(
+            count=count, cause=cause, latest=run.now, attempt=_attempt(run)
+        )
 
 
 def forget_once_joined(run: ClusterRun) -> None:

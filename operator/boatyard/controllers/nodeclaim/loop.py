@@ -30,7 +30,9 @@ SUSPEND_CHECK_SECONDS = 2
 
 async def _steps(run: ClaimRun) -> None:
     if run.claim.cluster in run.world.clusters.unreadable.values():
-        raise NeedsPerson("Unreadable", "Its Cluster cannot be read, so nothing is done. See that one's Events.")
+        raise NeedsPerson(
+            "Unreadable", "Its Cluster cannot be read, so nothing is done. See that one's Events."
+        )
     if run.claim.deleting:
         await terminate.terminate(run)
         return
@@ -116,7 +118,9 @@ def wire(world: World) -> Callable[[], None]:
 def _overtakes_start(old: NodeClaim, new: NodeClaim) -> bool:
     """An install, a copy or a guest that never answers must not keep a stop or a restart waiting."""
     status = old.status
-    stocked = status.holds(conditions.INITIALIZED) if old.is_control_plane else status.images == old.spec.images
+    stocked = (
+        status.holds(conditions.INITIALIZED) if old.is_control_plane else status.images == old.spec.images
+    )
     finished = old.installed and old.awake and stocked
     starting = old.spec.power is Power.RUNNING and not finished
     return starting and (new.spec.power, new.spec.restart) != (old.spec.power, old.spec.restart)
