@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 
 from boatyard.api import annotations, conditions
 from boatyard.api.cluster import Cluster
@@ -10,13 +11,14 @@ from boatyard.cli.management import Management, kubeconfig_of
 from boatyard.cli.options import Patience
 from boatyard.cli.progress import Progress, steps
 from boatyard.errors import BoatyardError
-from boatyard.kube.client import Unreachable
+from boatyard.kube.client import ApiError, Unreachable
 from boatyard.kube.kinds import CLUSTER, Kind, Object
 from boatyard.standalone import control
 from boatyard_drivers.protocol import Power
 
 CHECK_SECONDS = 1
 UNHEARD = "Waiting for the controller"
+_NOT_YET_SERVING = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 
 
 class Wait:
@@ -31,21 +33,29 @@ class Wait:
 
     async def settled(self, written: Object, *powers: Power) -> Object:
         """Returns the Cluster once it is as asked. Given `powers`, any other is a failure."""
-        name, uid = written["metadata"]["name"], written["metadata"]["uid"]
 
-        def done(objects: Mapping[str, Object]) -> bool:
-            if uid not in objects or (cluster := Cluster.model_validate(objects[uid])).deleting:
-                raise BoatyardError(f'Cluster "{name}" was deleted meanwhile.')
+        def done(cluster: Cluster) -> bool:
             if not self._as_asked(cluster):
                 return False
             if powers and cluster.status.power not in powers:
                 raise BoatyardError(
-                    f'Cluster "{name}" is {cluster.status.power}, not {powers[0]}. '
+                    f'Cluster "{cluster.metadata.name}" is {cluster.status.power}, not {powers[0]}. '
                     + _message(cluster, conditions.READY)
                 )
             return True
 
-        return (await self._until(CLUSTER, done, f"metadata.name={name}"))[uid]
+        return await self.cluster(written, done)
+
+    async def cluster(self, known: Object, done: Callable[[Cluster], bool]) -> Object:
+        """Follows that Cluster, and no later one of its name, until `done`."""
+        name, uid = known["metadata"]["name"], known["metadata"]["uid"]
+
+        def found_done(objects: Mapping[str, Object]) -> bool:
+            if uid not in objects or (cluster := Cluster.model_validate(objects[uid])).deleting:
+                raise BoatyardError(f'Cluster "{name}" was deleted meanwhile.')
+            return done(cluster)
+
+        return (await self.until(CLUSTER, found_done, fields=f"metadata.name={name}"))[uid]
 
     async def gone(self, *doomed: Object) -> None:
         """They are all of one kind."""
@@ -57,7 +67,23 @@ class Wait:
                 self._as_asked(Cluster.model_validate(left[0]))
             return not left
 
-        await self._until(kind, done, "" if doomed[1:] else f"metadata.name={doomed[0]['metadata']['name']}")
+        only = "" if doomed[1:] else f"metadata.name={doomed[0]['metadata']['name']}"
+        await self.until(kind, done, fields=only)
+
+    async def until(
+        self, kind: Kind, done: Callable[[Mapping[str, Object]], bool], **selectors: str
+    ) -> Mapping[str, Object]:
+        """Follows the namespace's objects, by uid, through any restart of the API."""
+        while True:
+            try:
+                async for objects in self.api.client.follow(kind, self.api.namespace, **selectors):
+                    if done(objects):
+                        return objects
+            except (Unreachable, ApiError) as error:
+                if isinstance(error, ApiError) and error.code not in _NOT_YET_SERVING:
+                    raise
+                self.progress("Waiting for the management API to answer again")
+                await asyncio.sleep(CHECK_SECONDS)
 
     def _as_asked(self, cluster: Cluster) -> bool:
         name, status = cluster.metadata.name, cluster.status
@@ -82,18 +108,6 @@ class Wait:
             self.progress(f"{status.phase}: {_message(cluster, conditions.RECONCILING)}")
         return cluster.settled
 
-    async def _until(
-        self, kind: Kind, done: Callable[[Mapping[str, Object]], bool], fields: str
-    ) -> Mapping[str, Object]:
-        while True:
-            try:
-                async for objects in self.api.client.follow(kind, self.api.namespace, fields=fields):
-                    if done(objects):
-                        return objects
-            except Unreachable:
-                self.progress("Waiting for the management API to answer again")
-                await asyncio.sleep(CHECK_SECONDS)
-
     async def watch_over(self) -> None:
         """A controller that keeps crashing, or a `boatyard down`, must not look like slow work."""
         while True:
@@ -105,7 +119,9 @@ class Wait:
 
 
 @asynccontextmanager
-async def waiting(api: Management, patience: Patience) -> AsyncIterator[Wait]:
+async def waiting(
+    api: Management, patience: Patience, cure: str = "The work goes on: see `boatyard status`."
+) -> AsyncIterator[Wait]:
     with steps() as progress:
         wait = Wait(api, progress)
         try:
@@ -116,7 +132,7 @@ async def waiting(api: Management, patience: Patience) -> AsyncIterator[Wait]:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         except TimeoutError:
-            cure = "Is one running?" if wait.step == UNHEARD else "The work goes on: see `boatyard status`."
+            cure = "Is one running?" if wait.step == UNHEARD else cure
             raise BoatyardError(
                 f"Not done after {patience.timeout} ({wait.step.rstrip('.')}). {cure}"
             ) from None

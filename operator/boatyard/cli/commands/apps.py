@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from typer import Argument, Option
 
-from boatyard.cli import output, values
-from boatyard.cli.options import NamedTarget, Output, Target
+from boatyard.cli import output
+from boatyard.cli.options import NamedTarget, Output, Patience, Target
 from boatyard.errors import BoatyardError
 
 
@@ -26,16 +26,17 @@ async def service(
     """
     import webbrowser
 
-    from boatyard.cli import management, services
+    from boatyard.cli import management, publishing, services
 
-    limit = values.duration(timeout, "--timeout")
+    patience = Patience(timeout=timeout)
     async with management.connect(target) as api:
         cluster = await services.cluster_of(api, target.name)
         if name == "list":
             rows = await services.rows(api, cluster, https=https)
             output.records(rows, form, empty=f'Cluster "{target.name}" is asleep, and has published nothing.')
             return
-        urls = [services.url(port, https=https) for port in await services.reach(api, cluster, name, limit)]
+        ports = await publishing.reach(api, cluster, name, patience)
+    urls = [services.url(port, https=https) for port in ports]
     if form:
         output.data(urls, form)
         return
