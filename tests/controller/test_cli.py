@@ -7,7 +7,6 @@ import os
 import shlex
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -16,10 +15,11 @@ import yaml
 from boatyard import paths
 from boatyard.cli import management, patches
 from boatyard.cli.options import Location
-from boatyard.kube.kinds import CLUSTER, SECRET
+from boatyard.kube.kinds import CLUSTER, HOST, SECRET
 from boatyard_drivers.protocol import Stage
 from boatyard_drivers.sim import faults
 from tests.command_line import invoke
+from tests.rig import eventually
 
 pytestmark = pytest.mark.own_api
 
@@ -71,11 +71,8 @@ def apply(name, spec=None, **annotations):
     management.run(Location(), write)
 
 
-def await_status(name, words):
-    deadline = time.monotonic() + 30
-    while words not in (shown := " ".join(succeed(f"status {name}").out.split())):
-        assert time.monotonic() < deadline, shown
-        time.sleep(0.05)
+def status(name):
+    return " ".join(succeed(f"status {name}").out.split())
 
 
 def users_config():
@@ -120,6 +117,20 @@ def test_flags_stick_and_git_can_take_over_what_was_not_given():
     assert '"git" owned spec.controlPlane.cpus' in succeed("start sticky --cpus 4 --no-wait").err
 
 
+def test_start_publishes_ports_and_mounts_and_takes_back_a_refused_mount(tmp_path):
+    roots = {"spec": {"mountRoots": [{"path": str(tmp_path), "namespaces": ["default"]}]}}
+    management.run(Location(), lambda api: api.client.patch(HOST, "local", None, roots))
+    assert "port 30080 is at 127.0.0.1:" in succeed(f"start app --ports 30080 --mount-string {tmp_path}:/a").err
+    refused = fail(f"start app --ports 81 --mount-string {tmp_path.parent}:/a --mount-string {tmp_path}:/b")
+    assert f"Cannot mount {tmp_path.parent} at /a" in refused
+    assert "the node needs this directory" in fail(f"start app --mount-string {tmp_path}:/etc")
+    spec = data("start app")["spec"]
+    assert [each["port"] for each in spec["ports"]] == [81]
+    assert spec["mounts"] == [{"hostPath": str(tmp_path), "guestPath": "/a"}]
+    assert "ports" not in data("start app --ports ''")["spec"]
+    succeed("delete app")
+
+
 def test_a_refusal_or_a_stall_is_told_in_plain_words():
     assert fail("start small --memory 1g").startswith(
         'Error: Cluster "small" is refused: spec.controlPlane.memory: a control plane needs between 1700Mi'
@@ -149,14 +160,20 @@ def test_each_power_command_returns_once_it_is_so():
 def test_a_scheduled_event_shows_until_it_is_cancelled_or_undone():
     succeed("start later")
     succeed("stop later --schedule 2d")
-    await_status("later", "Next: Stopped in")
+    eventually(lambda: "Next: Stopped in" in status("later"))
+    succeed("stop later --cancel-scheduled")
+    eventually(lambda: "Next" not in status("later"))
+    succeed("stop later --after 1h30m")
+    eventually(lambda: "Next: Stopped in 1h" in status("later"))
     succeed("start later")
-    assert "Next" not in succeed("status later").out
+    assert "Next" not in status("later")
     succeed("pause later --after 1s")
-    await_status("later", "Phase: Paused")
+    eventually(lambda: "Phase: Paused" in status("later"))
     succeed("pause later --cancel-scheduled")
     assert data("status later")["status"]["power"] == "Paused"
     assert "is running" in succeed("unpause later").out
+    apply("later", {"power": "Running"}, stopafter="1h")
+    eventually(lambda: "Did you mean boatyard.dev/stop-after?" in status("later"))
 
 
 def test_node_delete_removes_exactly_the_worker_named():
@@ -187,10 +204,7 @@ def test_delete_all_removes_the_context_of_a_cluster_that_went_another_way():
     for namespace in ("lapsed", "lapsed-2"):
         succeed(f"start -n {namespace}")
         management.run(Location(), lambda api, where: api.client.delete(CLUSTER, "dev", where), namespace)
-    deadline = time.monotonic() + 30
-    while data("list -n lapsed") or data("list -n lapsed-2"):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    eventually(lambda: not data("list -n lapsed") and not data("list -n lapsed-2"))
     assert "was gone already" in succeed("delete --all -n lapsed").out
     assert {"dev", "dev.lapsed", "dev.lapsed-2"} & contexts() == {"dev", "dev.lapsed-2"}
 

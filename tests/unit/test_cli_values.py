@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from boatyard.api import annotations
 from boatyard.cli import patches, values
@@ -59,10 +60,20 @@ def test_extra_config_values_stay_text():
         ("start --extra-config v=4", "COMPONENT.FLAG=VALUE"),
         ("start --feature-gates ImageVolume", "ImageVolume=true"),
         ("start --addons registry,istio", 'no add-on "istio"'),
+        ("start --ports 53:53/udp", "HOST_PORT:NODE_PORT"),
+        ("start --ports 0.0.0.0:80:80", "no range, UDP or address"),
+        ("start --ports 70000", "HOST_PORT:NODE_PORT"),
+        ("start --ports 8080:80,8081:80", "port 80 twice"),
+        ("start --mount", "--mount-string"),
+        ("start --mount-string ~", "HOST:GUEST"),
+        ("start --mount-string missing:/src", "no directory"),
         ("start --timeout 5", "has a unit"),
-        ("start --driver docker", "Choose from: libvirt, qemu, sim"),
+        ("start --driver docker", 'There is no driver "docker"'),
         ("start --driver sim --context office", "standalone mode"),
         ("stop --after 5", "has a unit"),
+        ("stop --schedule 1M", "has a unit"),
+        ("pause --after -5m", "has a unit"),
+        ("stop --after 0s", "between 1s and"),
         ("stop --after 5m --cancel-scheduled", "Give one"),
         ("delete dev --all", "Give one"),
         ("status", "Run `boatyard up`"),
@@ -80,6 +91,24 @@ def test_bad_input_is_refused_in_one_line_before_anything_starts(boatyard, line,
 def test_start_enables_add_ons_by_minikubes_names_too(boatyard):
     _, out, _ = boatyard("start", "--addons", "registry,metallb", "--dry-run", "-o", "json")
     assert json.loads(out)["spec"] == {"addons": {"registry": True, "load-balancer": True}}
+
+
+def test_start_takes_minikubes_ports_and_mounts(boatyard, tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("user")
+    (source := home / 'a: "b", $(c) <d>').mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    line = ["--ports=8080:30080/tcp,443", "--ports", "443", "--mount", f"--mount-string=~/{source.name}:/src/"]
+    assert yaml.safe_load(boatyard("start", *line, "--dry-run").out)["spec"] == {
+        "ports": [{"hostPort": 8080, "port": 30080}, {"port": 443}],
+        "mounts": [{"hostPath": str(source), "guestPath": "/src"}],
+    }
+    assert "all of your home" in boatyard("start", "--mount-string=~:/host", "--dry-run").err
+
+
+@pytest.mark.parametrize("version", ["1.40", "v1.34", "1.34.3"])
+def test_a_version_stays_text_in_a_manifest(boatyard, version):
+    _, out, _ = boatyard("start", "--kubernetes-version", version, "--dry-run")
+    assert yaml.safe_load(out)["spec"] == {"kubernetesVersion": version}
 
 
 def test_a_dry_run_prints_only_what_was_asked_for(boatyard):

@@ -1,7 +1,10 @@
 """Changes a Cluster's mounts."""
 
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
 from boatyard.api.mounts import Mount, cannot_mount
-from boatyard.cli import edits, waiting
+from boatyard.cli import edits, patches, waiting
 from boatyard.cli.management import Management
 from boatyard.cli.options import Patience
 from boatyard.errors import BoatyardError
@@ -15,16 +18,26 @@ async def of(api: Management, name: str) -> list[Object]:
 
 async def add(api: Management, name: str, entry: Object, patience: Patience) -> bool:
     """In place of any at the same guestPath. Returns whether the nodes have it by now."""
-    guest = entry["guestPath"]
-    former = next((each for each in await of(api, name) if each["guestPath"] == guest), None)
+    async with undone_if_refused(api, name, [entry], await of(api, name)):
+        return await _finish(api, await _put(api, name, {entry["guestPath"]: entry}), patience)
+
+
+@asynccontextmanager
+async def undone_if_refused(
+    api: Management, name: str, asked: Sequence[Object], before: Sequence[Object]
+) -> AsyncIterator[None]:
+    """Or the Cluster would stay Stalled."""
     try:
-        return await _finish(api, await _put(api, name, guest, entry), patience)
+        yield
     except BoatyardError as error:
-        _, refused, why = str(error).partition(cannot_mount(Mount.model_validate(entry)))
-        if not refused or former == entry:
-            raise
-        await _put(api, name, guest, former)  # Or the Cluster would stay Stalled.
-        raise BoatyardError(f"{refused}{why} The Cluster's mounts are as they were.") from error
+        new = [entry for entry in asked if entry not in before]
+        for entry in new:
+            _, refused, why = str(error).partition(cannot_mount(Mount.model_validate(entry)))
+            if refused:
+                former = {each["guestPath"]: each for each in before}
+                await _put(api, name, {each["guestPath"]: former.get(each["guestPath"]) for each in new})
+                raise BoatyardError(f"{refused}{why} The Cluster's mounts are as they were.") from error
+        raise
 
 
 async def remove(api: Management, name: str, guest: str, patience: Patience) -> None:
@@ -33,15 +46,11 @@ async def remove(api: Management, name: str, guest: str, patience: Patience) -> 
         raise BoatyardError(
             f'Cluster "{name}" has no mount at {guest}. It has: {", ".join(present) or "none"}.'
         )
-    await _finish(api, await _put(api, name, guest, None), patience)
+    await _finish(api, await _put(api, name, {guest: None}), patience)
 
 
-async def _put(api: Management, name: str, guest: str, entry: Object | None) -> Object:
-    def changed(cluster: Object) -> Object:
-        mounts = {each["guestPath"]: each for each in cluster["spec"].get("mounts", ())} | {guest: entry}
-        return {"spec": {"mounts": [each for each in mounts.values() if each] or None}}
-
-    return await edits.edit(api, name, changed)
+async def _put(api: Management, name: str, changes: Mapping[str, Object | None]) -> Object:
+    return await edits.edit(api, name, lambda cluster: {"spec": patches.mounted(cluster["spec"], changes)})
 
 
 async def _finish(api: Management, written: Object, patience: Patience) -> bool:

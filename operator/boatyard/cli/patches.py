@@ -29,10 +29,13 @@ class Wishes:
     extra_args: Object
     feature_gates: Object
     addons: Sequence[str] = ()
+    ports: Sequence[Object] | None = None
+    """In place of those that name no Service."""
+    mounts: Sequence[Object] = ()
     pulls: PullWishes = PullWishes()  # noqa: RUF009 - it is frozen
 
     def spec(self, current: Object) -> Object:
-        spec = {
+        spec: Object = {
             "kubernetesVersion": self.version,
             "controlPlane": _resized(current.get("controlPlane", {}), self.sizes),
             "extraArgs": self.extra_args,
@@ -42,7 +45,13 @@ class Wishes:
         exists = find_pool(current, WORKERS) is not None
         if self.nodes is not None and (exists or self.nodes > 1):
             spec |= scaled(current, WORKERS, self.nodes - 1, {} if exists else self.sizes)
-        return {field: value for field, value in spec.items() if value} | self.pulls.spec
+        spec = {field: value for field, value in spec.items() if value}
+        if self.ports is not None:
+            of_services = [each for each in current.get("ports", ()) if each.get("service")]
+            spec["ports"] = [*of_services, *self.ports] or None
+        if self.mounts:
+            spec |= mounted(current, {each["guestPath"]: each for each in self.mounts})
+        return spec | self.pulls.spec
 
     def manifest(self, name: str, namespace: str | None) -> Object:
         metadata = _present({"name": name, "namespace": namespace})
@@ -91,6 +100,12 @@ def lower_power(cluster: Object, power: Power) -> Object:
     stopped = status.get("power") == Power.STOPPED and status.get("phase") == "Stopped"
     needless = cluster["spec"]["power"] in (power, Power.STOPPED) or (power is Power.PAUSED and stopped)
     return {} if needless else {"spec": {"power": power}}
+
+
+def mounted(spec: Object, changes: Mapping[str, Object | None]) -> Object:
+    """`changes` are by guestPath, and the other mounts are repeated."""
+    mounts = {**{each["guestPath"]: each for each in spec.get("mounts", ())}, **changes}
+    return {"mounts": [each for each in mounts.values() if each] or None}
 
 
 def find_pool(spec: Object, name: str) -> Object | None:

@@ -22,6 +22,14 @@ def phase(cluster: Object) -> str:
     return str(cluster["status"].get("phase", "Pending"))
 
 
+def size(machine: Object) -> str:
+    return "{cpus} CPUs, {memory} memory, {disk} disk".format_map(machine)
+
+
+def where(published: Object) -> str:
+    return "port {port} is at {address}:{hostPort}".format_map(published)
+
+
 def row(cluster: Object) -> list[str | None]:
     metadata, status = cluster["metadata"], cluster["status"]
     events = sorted(_events(status).items(), key=lambda event: event[1])
@@ -37,7 +45,7 @@ def row(cluster: Object) -> list[str | None]:
 
 
 async def details(api: Management, cluster: Object) -> list[tuple[str, str]]:
-    metadata, status, size = cluster["metadata"], cluster["status"], cluster["spec"]["controlPlane"]
+    metadata, status = cluster["metadata"], cluster["status"]
     ready, valid = condition(cluster, "Ready"), condition(cluster, "AnnotationsValid")
     current = status.get("observedGeneration") == metadata["generation"]
     caveat = await driver_caveat(api, cluster)
@@ -52,7 +60,7 @@ async def details(api: Management, cluster: Object) -> list[tuple[str, str]]:
         ),
         ("Kubernetes", status.get("kubernetesVersion")),
         ("Nodes", status.get("nodes")),
-        ("Control plane", "{cpus} CPUs, {memory} memory, {disk} disk".format_map(size)),
+        ("Control plane", size(cluster["spec"]["controlPlane"])),
         ("Endpoint", status.get("endpoint")),
         ("Host", status.get("host")),
         ("Driver", f"{status['driver']} ({caveat})" if caveat else status.get("driver")),

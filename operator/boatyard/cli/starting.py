@@ -34,8 +34,9 @@ async def start(
             local.check_choices(driver, None)
             await local.provide_host(api.client, driver)
         await images.open_ports(api, wishes.pulls)
-        announced = False
+        announced, mounts = False, []
         if cluster := await api.client.get(CLUSTER, name, api.namespace):
+            mounts = cluster["spec"].get("mounts", [])
             await preflight.before_changing(api, cluster, wishes)
             await images.store_login(api, wishes.pulls, cluster)
             cluster = await edit(api, name, lambda now: patches.start(wishes.spec(now["spec"])))
@@ -50,9 +51,13 @@ async def start(
                 f'Cluster "{name}" is starting. {api.hint("start", name)} waits, and adds its context.',
             )
 
-        from boatyard.cli.waiting import settle  # its imports overlap with the controller's work
+        from boatyard.cli import mounting, waiting  # their imports overlap with the controller's work
 
-        cluster = await settle(api, cluster, patience, Power.RUNNING)
+        async with mounting.undone_if_refused(api, name, wishes.mounts, mounts):
+            cluster = await waiting.settle(api, cluster, patience, Power.RUNNING)
+        for port in cluster["status"].get("ports", ()) if wishes.ports else ():
+            if not port.get("service") and "hostPort" in port:
+                note(f"The node's {report.where(port)}.")
         if not announced and (caveat := await report.driver_caveat(api, cluster)):
             note(f"Note: the {cluster['status']['driver']} driver uses {caveat}.")
         await images.finish(api, cluster, patience)

@@ -1,13 +1,19 @@
 """Reads the values of options, in minikube's spellings as well as Kubernetes'."""
 
 import math
+import os
+import posixpath
 import re
 from collections.abc import Iterable
 from datetime import timedelta
 from fractions import Fraction
+from pathlib import Path
+from typing import Any
 
+from boatyard import paths
 from boatyard.api import quantity
 from boatyard.api.durations import parse_duration
+from boatyard.cli.progress import note
 from boatyard.errors import BoatyardError
 
 COMPONENTS = {
@@ -20,6 +26,11 @@ COMPONENTS = {
 }
 """From minikube's names to those of spec.extraArgs."""
 
+_MINIKUBES_ADDONS = {
+    "default-storageclass": "storage",
+    "storage-provisioner": "storage",
+    "metallb": "load-balancer",
+}
 _SMALLEST_BARE_SIZE = 512
 _UNITS = {"k": quantity.KI, "m": quantity.MI, "g": quantity.GI, "t": 1024 * quantity.GI}
 
@@ -77,7 +88,7 @@ def extra_args(settings: Iterable[str]) -> dict[str, dict[str, str | None]]:
 def feature_gates(lists: Iterable[str]) -> dict[str, bool | None]:
     """None takes a gate away."""
     found: dict[str, bool | None] = {}
-    for gate in filter(None, (gate.strip() for each in lists for gate in each.split(","))):
+    for gate in _items(lists):
         match = re.fullmatch("([A-Z][A-Za-z0-9]*)(?:=((?i:true|false))|-)", gate)
         if not match:
             raise BoatyardError(
@@ -85,3 +96,49 @@ def feature_gates(lists: Iterable[str]) -> dict[str, bool | None]:
             )
         found[match[1]] = match[2].lower() == "true" if match[2] else None
     return found
+
+
+def addons(lists: Iterable[str]) -> list[str]:
+    from boatyard.api.apps import ADDONS
+
+    names = [_MINIKUBES_ADDONS.get(name, name) for name in _items(lists) or [""]]
+    if unknown := [name for name in names if name not in ADDONS]:
+        raise BoatyardError(f'There is no add-on "{unknown[0]}". There are: {", ".join(ADDONS)}.')
+    return list(dict.fromkeys(names))
+
+
+def ports(lists: Iterable[str]) -> list[dict[str, int]]:
+    """Entries of spec.ports."""
+    found: dict[int, dict[str, int]] = {}
+    for text in _items(lists):
+        match = re.fullmatch("(?:(?P<hostPort>[0-9]{1,5}):)?(?P<port>[0-9]{1,5})(?:/tcp)?", text)
+        entry = {field: int(value) for field, value in match.groupdict().items() if value} if match else {}
+        if not entry or not all(0 < number < 65536 for number in entry.values()):
+            raise BoatyardError(
+                f'--ports cannot hold "{text}". Write HOST_PORT:NODE_PORT or NODE_PORT, as in 8080:30080, '
+                "with no range, UDP or address. They are published at the gateway's, by default 127.0.0.1."
+            )
+        if found.setdefault(entry["port"], entry) != entry:
+            raise BoatyardError(f"--ports gives the node's port {entry['port']} twice. Give it once.")
+    return list(found.values())
+
+
+def mount(pair: str, *, local: bool) -> dict[str, Any]:
+    """An entry of spec.mounts. With another management API, the Host need not be `local`."""
+    host, _, guest = pair.rpartition(":")
+    if not host or not guest.startswith("/"):
+        cure = "Use `boatyard mount --read-only`." if guest == "ro" else "Write HOST:GUEST, as in ~/src:/src."
+        raise BoatyardError(f'"{pair}" does not end in the full path of a directory on the nodes. {cure}')
+    directory = paths.expanded(host).absolute()
+    if local:
+        if not directory.is_dir():
+            raise BoatyardError(f'There is no directory "{directory}". To copy a file, use `boatyard cp`.')
+        directory = directory.resolve()
+    if Path.home().resolve().is_relative_to(directory):
+        note("Warning: this gives the cluster all of your home, with your SSH keys and kubeconfig.")
+    return {"hostPath": os.path.normpath(directory), "guestPath": posixpath.normpath(guest)}
+
+
+def _items(lists: Iterable[str]) -> list[str]:
+    """Each may be several, with commas between them."""
+    return [item for each in lists for item in map(str.strip, each.split(",")) if item]

@@ -32,7 +32,7 @@ def cluster(body: Object) -> Object | None:
         "phase": report.phase(body),
         "created": metadata["creationTimestamp"],
         "postponableFrom": postponing.possible_from(body),
-        "size": _size(spec["controlPlane"]),
+        "size": report.size(spec["controlPlane"]),
         "rules": [f"{rule}: {value}" for rule, value in rules.items() if value],
         "offers": [] if "deletionTimestamp" in metadata else [name for name in offers if offers[name]],
     }
@@ -45,7 +45,7 @@ def node(claim: Object) -> Object:
         "node": status.get("nodeName"),
         "index": spec["index"],
         "host": spec["host"],
-        "size": _size(spec),
+        "size": report.size(spec),
         "power": status.get("power"),
         "ready": _holds(claim, conditions.READY),
     }
@@ -124,10 +124,6 @@ def _holds(body: Object, kind: str) -> bool:
 def _label(body: Object, name: str) -> str | None:
     value: str | None = body["metadata"].get("labels", {}).get(name)
     return value
-
-
-def _size(sized: Object) -> str:
-    return "{cpus} CPUs, {memory} memory, {disk} disk".format_map(sized)
 
 
 def _bar(label: str, used: str | int, limit: str | int) -> Object:

@@ -49,7 +49,7 @@ async def disable(names: Names, target: Target, patience: Patience) -> None:
 
 async def _set(asked: list[str], target: Target, patience: Patience, *, on: bool) -> None:
     from boatyard.api import apps
-    from boatyard.cli import edits, management, waiting
+    from boatyard.cli import edits, management, report, waiting
 
     names = values.addons(asked)
     async with management.connect(target) as api:
@@ -67,7 +67,7 @@ async def _set(asked: list[str], target: Target, patience: Patience, *, on: bool
             print(apps.LEFT_BEHIND[name])
         for port in cluster["status"].get("ports", ()) if on else ():
             if (port["namespace"], port["service"]) == (apps.ADDON_NAMESPACE, name) and "hostPort" in port:
-                print(f"Its port {port['port']} is at {port['address']}:{port['hostPort']}.")
+                print(f"Its {report.where(port)}.")
 
 
 def _all_ready(wait: "Wait", names: list[str], cluster: "Cluster") -> bool:

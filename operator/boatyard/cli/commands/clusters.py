@@ -42,6 +42,14 @@ async def start(
         list[str] | None, Option(metavar="GATE=BOOL,...", help="For every component; GATE- removes one.")
     ] = None,
     addons: Annotated[list[str] | None, Option(metavar="ADDON,...", help="Add-ons to enable.")] = None,
+    ports: Annotated[
+        list[str] | None,
+        Option(metavar="[HOST_PORT:]PORT,...", help='Control plane ports to publish; "" removes all.'),
+    ] = None,
+    mount_string: Annotated[
+        list[str] | None, Option(metavar="HOST:GUEST", help="As `boatyard mount` does. Repeatable.")
+    ] = None,
+    mount: Annotated[bool, Option("--mount", help="Allowed beside --mount-string, as in minikube.")] = False,
     driver: DriverName = None,
     keep_context: KeepContext = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print these flags as a manifest, and stop.")] = False,
@@ -56,8 +64,9 @@ async def start(
     """
     if (count := target.namespace) and count.isdecimal() and len(count) <= 2:  # minikube's -n is --nodes
         raise BoatyardError(f"-n names a namespace here. For {count} nodes, write --nodes {count}.")
+    if mount and not mount_string:  # minikube would mount all of the home
+        raise BoatyardError("--mount needs to be told what to mount, as in --mount-string ~/src:/src.")
 
-    from boatyard.cli.commands.addons import checked
     from boatyard.cli.patches import Wishes
 
     wishes = Wishes(
@@ -67,7 +76,9 @@ async def start(
         pulls=pulls.wishes(target),
         extra_args=values.extra_args(extra_config or []),
         feature_gates=values.feature_gates(feature_gates or []),
-        addons=checked(addons) if addons else (),
+        addons=values.addons(addons) if addons else (),
+        ports=values.ports(ports) if ports else None,
+        mounts=[values.mount(pair, local=target.standalone) for pair in mount_string or ()],
     )
     if dry_run:
         output.data(defaults.complete(wishes).manifest(target.name, target.namespace), form or Format.YAML)
