@@ -74,8 +74,9 @@ def test_adding_and_removing_leaves_other_entries_to_the_letter(theirs):
         lambda config: json.dumps(config, indent="\t"),
         lambda config: yaml.safe_dump(config).replace("\n", "\t\n"),
         lambda config: "\ufeff" + yaml.safe_dump(config, allow_unicode=True).replace("\n", "\r\n"),
+        lambda config: f"---\n# nothing\n---\n{yaml.safe_dump(config)}---\n",
     ],
-    ids=["JSON with tabs", "trailing tabs", "from Windows"],
+    ids=["JSON with tabs", "trailing tabs", "from Windows", "empty documents"],
 )
 def test_a_file_that_kubectl_reads_keeps_its_meaning(theirs, spell):
     config = {"users": [{"name": "Zoë", "user": {"token": "007"}}], "preferences": {"colors": True}}
@@ -148,11 +149,21 @@ def test_kubectls_lock_is_respected_and_left_in_place(theirs, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", ["token: hunter2: {", "- hunter2", "clusters: hunter2", "users: [{name: [hunter2]}]"]
+    ("text", "cause"),
+    [
+        ("token: hunter2: {", "line 1: mapping values"),
+        ("token: !hunter2", "line 1"),
+        ("token: hunter2\0", "UTF-8"),
+        ("- hunter2", "not a kubeconfig"),
+        ("clusters: hunter2", "clusters is not a list"),
+        ("users: [{name: [hunter2]}]", "users is not a list"),
+        ("users: [{name: hunter2}]\nusers: []", "line 2: a key is given twice"),
+        ("users: [{name: hunter2}]\n---\nusers: []", "several YAML documents"),
+    ],
 )
-def test_a_damaged_file_is_named_but_neither_quoted_nor_replaced(theirs, text):
+def test_a_damaged_file_is_named_but_neither_quoted_nor_replaced(theirs, text, cause):
     theirs.write_text(text)
-    with pytest.raises(BoatyardError, match=str(theirs)) as error:
+    with pytest.raises(BoatyardError, match=f"{theirs}.*{cause}") as error:
         add([theirs])
     assert "hunter2" not in str(error.value)
     assert theirs.read_text() == text

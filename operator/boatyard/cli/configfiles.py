@@ -9,14 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 
-import yaml
-
 from boatyard.cli import yamltext
 from boatyard.errors import BoatyardError
+from boatyard.kube import configfile
 from boatyard.kube.kinds import Object
 from boatyard_drivers.files import sync
 
-SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 LOCK_SECONDS = 20.0
 
 
@@ -26,18 +24,7 @@ def default_file(files: Sequence[Path]) -> Path:
 
 
 def read(file: Path) -> Object:
-    try:
-        config = yamltext.load_verbatim(file.read_bytes()) or {}
-    except FileNotFoundError:
-        return {}
-    except yaml.YAMLError as error:
-        # Its own message quotes the file, which holds keys.
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}" if mark else ""
-        raise BoatyardError(f"{file} is not valid YAML{place}. Mend it, or set KUBECONFIG.") from None
-    if not isinstance(config, dict) or not all(_is_section(config.get(name) or []) for name in SECTIONS):
-        raise BoatyardError(f"{file} is not a kubeconfig. Mend it, or set KUBECONFIG.")
-    return config
+    return configfile.read(file, yamltext.Verbatim)
 
 
 @contextmanager
@@ -55,12 +42,6 @@ def editing(files: Sequence[Path]) -> Iterator[dict[Path, Object]]:
         for file, config in after.items():
             if config != before[file]:
                 _replace(file, yamltext.dump(config))
-
-
-def _is_section(entries: object) -> bool:
-    return isinstance(entries, list) and all(
-        isinstance(entry, dict) and isinstance(entry.get("name"), str | None) for entry in entries
-    )
 
 
 @contextmanager

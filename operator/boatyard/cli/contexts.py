@@ -6,11 +6,10 @@ from pathlib import Path
 
 from boatyard.api import names
 from boatyard.cli import configfiles
-from boatyard.cli.configfiles import SECTIONS
+from boatyard.kube.configfile import CURRENT, SECTIONS
 from boatyard.kube.kinds import Object
 from boatyard_drivers.files import make_private
 
-CURRENT = "current-context"
 Configs = Mapping[Path, Object]
 
 

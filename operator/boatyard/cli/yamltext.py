@@ -14,8 +14,19 @@ class _Scalar(str):
     node: yaml.ScalarNode
 
 
-class _Loader(yaml.CSafeLoader):
-    """libyaml, like kubectl and unlike the Python parser, takes tabs in JSON and at the end of a line."""
+class Verbatim(yaml.CSafeLoader):
+    """Every scalar but null is a string, which `dump` gives its old spelling.
+
+    libyaml, like kubectl and unlike the Python parser, takes tabs in JSON and at the end of a line.
+    """
+
+    def construct_document(self, node: Any) -> Any:
+        """Of files that were joined with `cat`, writing back would keep only the last."""
+        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        for index, (key, _) in enumerate(pairs):
+            if any(key.value == earlier.value for earlier, _ in pairs[:index]):
+                raise yaml.MarkedYAMLError(problem="a key is given twice", problem_mark=key.start_mark)
+        return super().construct_document(node)
 
     def keep(self, node: Any) -> _Scalar:
         scalar = _Scalar(node.value)
@@ -36,14 +47,9 @@ class _Dumper(yaml.SafeDumper):
 
 
 for _kind in ("str", "int", "float", "bool", "timestamp", "value"):
-    _Loader.add_constructor(_TAG + _kind, _Loader.keep)
+    Verbatim.add_constructor(_TAG + _kind, Verbatim.keep)
 _Dumper.add_representer(_Scalar, _Dumper.kept)
 _Dumper.add_representer(str, _Dumper.text)
-
-
-def load_verbatim(text: bytes) -> Any:
-    """Every scalar but null is a string, which `dump` gives its old spelling."""
-    return yaml.load(text, _Loader)
 
 
 def dump(value: object) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 
 from boatyard.errors import BoatyardError
-from boatyard.kube import plain
+from boatyard.kube import configfile, plain
 from boatyard.kube.allowance import MANAGEMENT
 from boatyard.kube.client import Client
 
@@ -60,10 +60,10 @@ def open_session(access: Access, kubeconfig: str | Path | None, context: str | N
 
 
 async def load_access(kubeconfig: str | Path | None, context: str | None) -> Access:
-    if kubeconfig and (fields := plain.read(kubeconfig, context)):
+    chosen = None if kubeconfig is None else configfile.choose(str(kubeconfig), context)
+    if chosen and (fields := plain.read(chosen)):
         return Access(**fields)
 
-    import yaml
     from kubernetes.aio.client.configuration import Configuration
     from kubernetes.aio.config import ConfigException, incluster_config, kube_config
 
@@ -73,22 +73,18 @@ async def load_access(kubeconfig: str | Path | None, context: str | None) -> Acc
         # The loader writes inline keys to files, and remembers their names for later loads.
         with tempfile.TemporaryDirectory() as scratch:
             kube_config._temp_files.clear()
-            namespace = "default"
-            if kubeconfig is None:
+            if chosen is None:
                 incluster_config.load_incluster_config(settings, try_refresh_token=False)
             else:
-                loader = await kube_config.load_kube_config(
-                    str(kubeconfig), context, settings, persist_config=False, temp_file_path=scratch
-                )
-                namespace = loader.current_context["context"].get("namespace") or namespace
+                await kube_config.load_kube_config_from_dict(_alone(chosen), "chosen", settings, scratch)
             tls = ssl.create_default_context(cafile=settings.ssl_ca_cert)
             tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many cluster CAs lack extensions that it demands
             if settings.cert_file:
                 tls.load_cert_chain(settings.cert_file, settings.key_file)
-    except (ConfigException, yaml.YAMLError, OSError, ValueError) as error:
+    except (ConfigException, OSError, ValueError) as error:
         raise BoatyardError(f"Cannot use {kubeconfig or 'the service account'}: {error}") from error
     except (TypeError, AttributeError, KeyError) as error:  # the loader takes the file's shape on trust
-        raise BoatyardError(f"Cannot use {kubeconfig}: it is empty, or not a kubeconfig.") from error
+        raise BoatyardError(f"Cannot use {kubeconfig}: a field of its cluster or user has the wrong type.") from error
     if not settings.verify_ssl:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
@@ -96,10 +92,17 @@ async def load_access(kubeconfig: str | Path | None, context: str | None) -> Acc
         server=settings.host,
         tls=tls,
         tls_server_name=settings.tls_server_name,
-        authorization=settings.api_key.get("BearerToken"),
+        authorization=settings.api_key.get("BearerToken", "").strip() or None,  # a tokenFile ends in a newline
         proxy=settings.proxy,
-        namespace=namespace,
+        namespace=chosen.namespace if chosen else "default",
     )
+
+
+def _alone(chosen: configfile.Chosen) -> dict[str, Any]:
+    """The loader is given no file: it merges unlike kubectl, and its errors quote whole entries."""
+    context = {"cluster": "chosen", "user": "chosen"}
+    parts = {"cluster": chosen.cluster, "user": chosen.user, "context": context}
+    return {f"{part}s": [{"name": "chosen", part: fields}] for part, fields in parts.items()}
 
 
 def mutual_tls(authority: str, certificate: str, key: str) -> ssl.SSLContext:
