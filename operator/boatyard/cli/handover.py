@@ -9,6 +9,7 @@ from boatyard.api import names
 from boatyard.cli import contexts
 from boatyard.cli.management import Management, users_kubeconfigs
 from boatyard.errors import BoatyardError
+from boatyard.kube.configfile import CURRENT
 from boatyard.kube.kinds import Object
 
 _ALLOWED = {
@@ -35,17 +36,17 @@ async def admin_kubeconfig(api: Management, name: str) -> Object:
             f"The Secret {secret} holds no kubeconfig. Delete it, and it is made anew."
         ) from None
     entry = {"name": context, "context": {"cluster": context, "user": context}}
-    return config | {"contexts": [entry], contexts.CURRENT: context}
+    return config | {"contexts": [entry], CURRENT: context}
 
 
 async def give(api: Management, name: str, *, keep_context: bool) -> str:
     """Returns what to tell the user."""
     if not (files := _files()):
-        return f"KUBECONFIG is the management API's, so it gets no context. Use {api.hint('kubectl', name)}."
+        return f"KUBECONFIG is no file of your own, so it gets no context. Use {api.hint('kubectl', name)}."
     admin = await admin_kubeconfig(api, name)
-    select = not keep_context and not _found_by_current_context(api, files)
+    select = not keep_context and not _found_by_current_context(api)
     context = contexts.add(files, _owner(api, name), admin, select=select)
-    wanted = admin[contexts.CURRENT]
+    wanted = admin[CURRENT]
     clash = f' (the name "{wanted}" is taken)' if context.startswith(f"{wanted}@") else ""
     return (
         f'kubectl now uses the context "{context}"{clash}.'
@@ -58,6 +59,13 @@ def take_back(api: Management, name: str) -> list[str]:
     return contexts.remove(_files(), _owner(api, name))
 
 
+def take_back_all() -> None:
+    """Those of this home's clusters, in every namespace."""
+    for owner in contexts.owners(_files()):
+        if owner.endswith(f" of {paths.home()}"):
+            contexts.remove(_files(), owner)
+
+
 def given(api: Management) -> list[str]:
     """The clusters of this namespace that the user has a context for, whether or not they still exist."""
     named = {owner: owner.partition("/")[2].partition(" ")[0] for owner in contexts.owners(_files())}
@@ -65,14 +73,18 @@ def given(api: Management) -> list[str]:
 
 
 def _files() -> list[Path]:
-    """Standalone mode rewrites its own kubeconfig, and scripts rely on its current context."""
-    return [file for file in users_kubeconfigs() if file.resolve() != paths.kubeconfig()]
+    """Not /dev/null, which a write would replace. Nor standalone mode's own: scripts rely on its context."""
+    return [
+        file
+        for file in users_kubeconfigs()
+        if (file.is_file() or not file.exists()) and file.resolve() != paths.kubeconfig()
+    ]
 
 
-def _found_by_current_context(api: Management, files: list[Path]) -> bool:
+def _found_by_current_context(api: Management) -> bool:
     """If so, switching contexts would send the next command to the wrong API."""
-    by_default = api.location.context is None and _given_file(api) in [file.resolve() for file in files]
-    return by_default or len(files) < len(users_kubeconfigs())
+    listed = [file.resolve() for file in users_kubeconfigs()]
+    return paths.kubeconfig() in listed or (api.location.context is None and _given_file(api) in listed)
 
 
 def _given_file(api: Management) -> Path | None:

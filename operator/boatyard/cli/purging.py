@@ -7,12 +7,12 @@ from pathlib import Path
 
 from boatyard import paths
 from boatyard.api import names
-from boatyard.cli import autostart, contexts, deleting, inventory, management
+from boatyard.cli import autostart, deleting, handover, inventory, management
 from boatyard.cli.management import Management
 from boatyard.cli.options import Location, Patience
 from boatyard.cli.progress import note, steps
 from boatyard.cli.waiting import waiting
-from boatyard.errors import BoatyardError
+from boatyard.errors import EXPECTED, BoatyardError
 from boatyard.kube.kinds import CLUSTER, WARM_POOL
 from boatyard.standalone import control, layout
 from boatyard.standalone.processes import PROGRAMS, SUPERVISOR
@@ -36,14 +36,17 @@ async def purge(patience: Patience) -> None:
         await control.down(keep_running=True, progress=progress)
     if autostart.unit_file().exists():
         autostart.remove()
-    _forget_contexts()
+    try:
+        handover.take_back_all()  # those of clusters that were deleted in other ways are still there
+    except EXPECTED as error:
+        note(f"Warning: your kubeconfig may still have Boatyard's contexts. {error}")
     home, cache = paths.home(), paths.cache()
-    # A home that was never up may be that of another management API's controller, with its machines.
-    in_home = _strangers(home, _OF_STANDALONE if layout.state().exists() else _OF_THE_CLI)
     in_cache = _strangers(cache, _CACHE_PARTS)
     for part in ("debian", "images", "programs"):
         in_cache += _strangers(cache / part, _CACHE_ENTRY)
-    kept = [_remove(cache, in_cache), _remove(home, in_home)]
+    # A home that was never up may be that of another management API's controller, with its machines.
+    ours = _OF_STANDALONE if layout.state().exists() else _OF_THE_CLI
+    kept = [_remove(cache, in_cache), _remove(home, _strangers(home, ours))]  # the cache may be in the home
     if any(kept):
         raise BoatyardError("\n".join(filter(None, kept)))
     print(f"Boatyard is down, and {home} and {cache} are removed.")
@@ -94,17 +97,6 @@ async def _destroy_strays(api: Management) -> None:
         if not holding.foreign or holding.host["spec"]["driver"] in _KEPT_IN_HOME:
             async with inventory.driver_of(api, holding.host) as driver:
                 await driver.destroy(holding.machine.id)
-
-
-def _forget_contexts() -> None:
-    """Those of clusters that were deleted in other ways are still there."""
-    files = management.users_kubeconfigs()
-    try:
-        for owner in contexts.owners(files):
-            if owner.endswith(f" of {paths.home()}"):
-                contexts.remove(files, owner)
-    except BoatyardError as error:
-        note(f"Warning: your kubeconfig may still have Boatyard's contexts. {error}")
 
 
 def _strangers(directory: Path, ours: str) -> list[Path]:

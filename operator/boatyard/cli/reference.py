@@ -56,6 +56,8 @@ removes it. `delete --all` also removes those of the namespace's clusters that w
 | The name is somebody else's | Ours becomes `NAME@boatyard`. Only entries with our `boatyard.dev` extension are changed or removed. |
 | You rename the context, or set its namespace | That is kept. |
 | The current context is how the management API was found | It is not switched. |
+| It lists only `/dev/null`, or standalone mode's own file | No context is added. |
+| A file is damaged, or is several joined into one | It is left as it is, and the error says what is wrong. |
 | Other programs write at once | The file is locked as kubectl locks it and replaced whole. Links and modes are kept; comments are not. |
 """  # noqa: E501
 
