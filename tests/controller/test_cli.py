@@ -136,6 +136,7 @@ def test_a_refusal_or_a_stall_is_told_in_plain_words():
         'Error: Cluster "small" is refused: spec.controlPlane.memory: a control plane needs between 1700Mi'
     )
     assert 'no cluster "small"' in fail("status small")
+    assert "not utf-8 text" in fail("start odd --extra-config etcd.x=\udce9")
     assert "1.34.3" in fail("start old --kubernetes-version 1.10").partition("is stalled.")[2]
     assert "is deleted" in succeed("delete old").out
 
@@ -232,6 +233,18 @@ def test_the_management_apis_own_kubeconfig_is_left_alone(monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(paths.kubeconfig()))
     assert "gets no context" in succeed("start --context boatyard").out
     assert paths.kubeconfig().read_text() == before
+
+
+def test_kubeconfig_may_list_a_device_and_use_a_tilde(monkeypatch, tmp_path):
+    """A pipe stands in for /dev/null."""
+    os.mkfifo(tmp_path / "null")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KUBECONFIG", "~/null")
+    assert "gets no context" in succeed("update-context").out
+    monkeypatch.setenv("KUBECONFIG", "~/null::~/config")
+    assert 'uses the context "dev"' in succeed("update-context").out
+    assert (tmp_path / "null").is_fifo()
+    assert (tmp_path / "config").is_file()
 
 
 def test_prune_asks_first_and_spares_what_is_claimed_or_foreign(monkeypatch):

@@ -16,10 +16,12 @@ def elsewhere(rig, tmp_path):
     """Runs command lines, all in one process. What programs print is in the file `printed`."""
     kubectl = tmp_path / f"cache/programs/kubectl-{versions.DEFAULT}/kubectl"
     kubectl.parent.mkdir(parents=True)
-    kubectl.write_text('#!/bin/sh\necho "$KUBECONFIG" "$@"; grep -c client-key-data "$KUBECONFIG"; exit 7\n')
+    script = 'echo "$KUBECONFIG" "$NO_PROXY" "$@"; grep -c client-key-data "$KUBECONFIG"; exit 7'
+    kubectl.write_text(f"#!/bin/sh\n{script}\n")
     kubectl.chmod(0o700)
     places = {"BOATYARD_HOME": "home", "BOATYARD_CACHE": "cache", "KUBECONFIG": "kubeconfig"}
     environment = rig.environment | {name: str(tmp_path / path) for name, path in places.items()}
+    environment["NO_PROXY"] = "intranet"
 
     def run(lines, *shared):
         command = [sys.executable, "-m", "tests.controller.other_system", tmp_path / "results"]
@@ -55,7 +57,7 @@ def test_a_clusters_whole_life_needs_nothing_of_linux(rig, namespace, elsewhere,
     assert all("pretend machines" in results[line].err for line in entering), results
     assert results["kubectl get pods"].code == 7
     file, *words = (tmp_path / "printed").read_text().split()
-    assert words == ["get", "pods", "1"]
+    assert words == ["intranet,127.0.0.1", "get", "pods", "1"]
     assert not Path(file).exists()
     assert not (tmp_path / "home").exists()
 

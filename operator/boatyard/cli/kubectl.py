@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from boatyard.kube.kinds import Object
 
@@ -17,7 +18,8 @@ def run(program: Path, config: Object, arguments: Sequence[str]) -> int:
         file = Path(directory, "kubeconfig")
         file.touch(0o600)
         file.write_text(json.dumps(config))
-        with subprocess.Popen([program, *arguments], env=os.environ | {"KUBECONFIG": str(file)}) as process:
+        environment = os.environ | {"KUBECONFIG": str(file), "NO_PROXY": _not_proxied(config)}
+        with subprocess.Popen([program, *arguments], env=environment) as process:
             usual = signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal tells kubectl itself
             try:
                 code = process.wait()
@@ -25,3 +27,9 @@ def run(program: Path, config: Object, arguments: Sequence[str]) -> int:
                 process.terminate()
                 signal.signal(signal.SIGINT, usual)
     return code if code >= 0 else 128 - code
+
+
+def _not_proxied(config: Object) -> str:
+    """kubectl goes round a proxy by itself only for loopback."""
+    server = urlsplit(config["clusters"][0]["cluster"].get("server", "")).hostname
+    return ",".join(filter(None, [os.environ.get("NO_PROXY") or os.environ.get("no_proxy"), server]))

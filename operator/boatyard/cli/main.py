@@ -92,6 +92,9 @@ def run(arguments: Sequence[str]) -> None:
     except EXPECTED as error:
         note(f"Error: {error}")
         sys.exit(1)
+    except UnicodeEncodeError as error:  # its own message would help nobody, and the text may be a secret
+        note(f"Error: A name or value is not {error.encoding} text. Rename it, or check LANG.")
+        sys.exit(1)
 
 
 def application() -> Typer:

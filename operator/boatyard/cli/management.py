@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import os
+import shlex
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -68,9 +69,8 @@ class Management:
             "--kubeconfig": self.location.kubeconfig,
             "--context": self.location.context,
         }
-        return (
-            f"`boatyard {command}{''.join(f' {flag} {value}' for flag, value in options.items() if value)}`"
-        )
+        given = "".join(f" {flag} {shlex.quote(value)}" for flag, value in options.items() if value)
+        return f"`boatyard {command}{given}`"
 
 
 @asynccontextmanager

@@ -1,17 +1,17 @@
 """`boatyard node-image`: the images that machines boot."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from boatyard import paths
 from boatyard.cli import output
 from boatyard.cli.options import KubernetesVersion, Output, command
 from boatyard.cli.progress import note, steps
 
 app = Typer(no_args_is_help=True, help="List, build, export, import and prune the images that machines boot.")
 
-File = Annotated[Path, Argument(metavar="FILE", help="A gzipped tar archive.")]
+File = Annotated[str, Argument(metavar="FILE", help="A gzipped tar archive.")]
 
 
 @app.command("list")
@@ -72,7 +72,8 @@ async def export(file: File, kubernetes_version: KubernetesVersion = None) -> No
     from boatyard.sources import versions
 
     with steps() as progress:
-        image = await exporting.export(await versions.resolve(kubernetes_version), file, progress)
+        version = await versions.resolve(kubernetes_version)
+        image = await exporting.export(version, paths.expanded(file), progress)
     print(f"Exported node image {image.digest[:12]} (Kubernetes {image.version}) to {file}")
 
 
@@ -83,7 +84,7 @@ async def import_(file: File) -> None:
     from boatyard.nodeimage import importing
 
     with steps() as progress:
-        image = await importing.import_(file, progress)
+        image = await importing.import_(paths.expanded(file), progress)
     print(f"Imported node image {image.digest[:12]} (Kubernetes {image.version})")
 
 

@@ -72,9 +72,8 @@ async def prefetch(
     from boatyard.nodeimage import store
     from boatyard.sources import programs, versions
 
-    version = await versions.resolve(
-        None if kubernetes_version is None else values.version(kubernetes_version)
-    )
+    asked = kubernetes_version or defaults.load("kubernetes-version").get("kubernetes-version")
+    version = await versions.resolve(values.version(asked) if asked else None)
     with steps() as progress:
         await programs.kubernetes(versions.DEFAULT, progress)
         await programs.etcd(progress)
