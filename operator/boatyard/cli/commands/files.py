@@ -1,17 +1,12 @@
 """Files of the host, in a cluster's nodes."""
 
-import os
 import posixpath
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from boatyard import paths
-from boatyard.cli import output
+from boatyard.cli import output, values
 from boatyard.cli.options import Output, Patience, Target
-from boatyard.cli.progress import note
-from boatyard.errors import BoatyardError
 
 
 async def mount(
@@ -37,24 +32,12 @@ async def mount(
             ]
         output.records(listed, form, empty=f'Cluster "{target.name}" has no mounts.')
         return
-    host, _, guest = pair.rpartition(":")
-    if not host or not guest.startswith("/"):
-        cure = "Use --read-only." if guest == "ro" else "Write HOST:GUEST, as in ~/src:/src."
-        raise BoatyardError(f'"{pair}" does not end in the full path of a directory on the nodes. {cure}')
-    directory = paths.expanded(host).absolute()
-    # With another management API, the Host need not be this computer.
-    if target.standalone:
-        if not directory.is_dir():
-            raise BoatyardError(f'There is no directory "{directory}". To copy a file, use `boatyard cp`.')
-        directory = directory.resolve()
-    entry = {"hostPath": os.path.normpath(directory), "guestPath": posixpath.normpath(guest)}
+    entry = values.mount(pair, local=target.standalone)
     async with management.connect(target) as api:
         done = await mounting.add(
             api, target.name, entry | ({"readOnly": True} if read_only else {}), patience
         )
-    if Path.home().resolve().is_relative_to(directory):
-        note("Warning: this gives the cluster all of your home, with your SSH keys and kubeconfig.")
-    access = "read-only " * read_only
+    directory, access = entry["hostPath"], "read-only " * read_only
     print(f"{directory} {'is' if done else 'will be'} mounted {access}at {entry['guestPath']} on every node.")
 
 

@@ -57,11 +57,8 @@ async def spread(api: Management, name: str, patience: Patience) -> None:
     if annotations.read(cluster["metadata"]["annotations"]).suspended:
         raise BoatyardError(f'Cluster "{name}" is suspended, so its workers get this only once it is not.')
     async with waiting(api, patience) as wait:
-        async for found in api.client.follow(
-            NODE_CLAIM, api.namespace, labels=f"{names.CLUSTER_LABEL}={name}"
-        ):
-            if _all_have(found, _count(cluster), wait):
-                return
+        its = f"{names.CLUSTER_LABEL}={name}"
+        await wait.until(NODE_CLAIM, lambda found: _all_have(found, _count(cluster), wait), labels=its)
 
 
 def _all_have(found: Mapping[str, Object], count: int, wait: Wait) -> bool:
