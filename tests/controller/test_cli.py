@@ -120,7 +120,9 @@ def test_flags_stick_and_git_can_take_over_what_was_not_given():
 def test_start_publishes_ports_and_mounts_and_takes_back_a_refused_mount(tmp_path):
     roots = {"spec": {"mountRoots": [{"path": str(tmp_path), "namespaces": ["default"]}]}}
     management.run(Location(), lambda api: api.client.patch(HOST, "local", None, roots))
-    assert "port 30080 is at 127.0.0.1:" in succeed(f"start app --ports 30080 --mount-string {tmp_path}:/a").err
+    assert (
+        "port 30080 is at 127.0.0.1:" in succeed(f"start app --ports 30080 --mount-string {tmp_path}:/a").err
+    )
     refused = fail(f"start app --ports 81 --mount-string {tmp_path.parent}:/a --mount-string {tmp_path}:/b")
     assert f"Cannot mount {tmp_path.parent} at /a" in refused
     assert "the node needs this directory" in fail(f"start app --mount-string {tmp_path}:/etc")

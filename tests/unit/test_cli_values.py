@@ -97,7 +97,13 @@ def test_start_takes_minikubes_ports_and_mounts(boatyard, tmp_path_factory, monk
     home = tmp_path_factory.mktemp("user")
     (source := home / 'a: "b", $(c) <d>').mkdir()
     monkeypatch.setenv("HOME", str(home))
-    line = ["--ports=8080:30080/tcp,443", "--ports", "443", "--mount", f"--mount-string=~/{source.name}:/src/"]
+    line = [
+        "--ports=8080:30080/tcp,443",
+        "--ports",
+        "443",
+        "--mount",
+        f"--mount-string=~/{source.name}:/src/",
+    ]
     assert yaml.safe_load(boatyard("start", *line, "--dry-run").out)["spec"] == {
         "ports": [{"hostPort": 8080, "port": 30080}, {"port": 443}],
         "mounts": [{"hostPath": str(source), "guestPath": "/src"}],

@@ -33,7 +33,8 @@ def url(port: PublishedPort, *, https: bool) -> str:
 async def rows(api: Management, cluster: Cluster, *, https: bool) -> list[Object]:
     """A sleeping cluster is not woken, so only what it has published is listed."""
     listed: list[tuple[str, str, int, PublishedPort | None]] = [
-        (port.namespace if port.service else "", port.service, port.port, port) for port in cluster.status.ports or ()
+        (port.namespace if port.service else "", port.service, port.port, port)
+        for port in cluster.status.ports or ()
     ]
     if answers(cluster):
         async with await client_of(api, cluster) as client:

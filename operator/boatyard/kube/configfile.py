@@ -32,7 +32,9 @@ def choose(kubeconfig: str, context: str | None) -> Chosen:
             for each in config.get(f"{part}s") or ():
                 if each.get("name") == name:
                     fields = {key: value for key, value in (each.get(part) or {}).items() if value}
-                    return fields | {key: str(file.parent / str(fields[key])) for key in fields.keys() & _PATHS}
+                    return fields | {
+                        key: str(file.parent / str(fields[key])) for key in fields.keys() & _PATHS
+                    }
         raise BoatyardError(f'{kubeconfig} has no {part} "{name}". `kubectl config view` shows what it has.')
 
     context = context or next(filter(None, (config.get(CURRENT) for config in configs.values())), None)
@@ -41,7 +43,9 @@ def choose(kubeconfig: str, context: str | None) -> Chosen:
     chosen = entry("context", context)
     cluster = entry("cluster", chosen.get("cluster", ""))
     if not str(cluster.get("server")).startswith(("https://", "http://")):
-        raise BoatyardError(f'In {kubeconfig}, the context "{context}" has no server, such as https://HOST:6443.')
+        raise BoatyardError(
+            f'In {kubeconfig}, the context "{context}" has no server, such as https://HOST:6443.'
+        )
     user = entry("user", chosen["user"]) if "user" in chosen else {}
     return Chosen(cluster, user, str(chosen.get("namespace", "default")))
 
@@ -60,7 +64,9 @@ def read(file: Path, loader: Any = None) -> Object:
     for section, part in SECTIONS.items():
         entries = config.get(section) or []
         if not isinstance(entries, list) or not all(_is_entry(entry, part) for entry in entries):
-            raise BoatyardError(f"In {file}, {section} is not a list of names, each with its {part}. Mend it.")
+            raise BoatyardError(
+                f"In {file}, {section} is not a list of names, each with its {part}. Mend it."
+            )
     return config
 
 

@@ -84,7 +84,9 @@ async def load_access(kubeconfig: str | Path | None, context: str | None) -> Acc
     except (ConfigException, OSError, ValueError) as error:
         raise BoatyardError(f"Cannot use {kubeconfig or 'the service account'}: {error}") from error
     except (TypeError, AttributeError, KeyError) as error:  # the loader takes the file's shape on trust
-        raise BoatyardError(f"Cannot use {kubeconfig}: a field of its cluster or user has the wrong type.") from error
+        raise BoatyardError(
+            f"Cannot use {kubeconfig}: a field of its cluster or user has the wrong type."
+        ) from error
     if not settings.verify_ssl:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
@@ -92,7 +94,8 @@ async def load_access(kubeconfig: str | Path | None, context: str | None) -> Acc
         server=settings.host,
         tls=tls,
         tls_server_name=settings.tls_server_name,
-        authorization=settings.api_key.get("BearerToken", "").strip() or None,  # a tokenFile ends in a newline
+        authorization=settings.api_key.get("BearerToken", "").strip()
+        or None,  # a tokenFile ends in a newline
         proxy=settings.proxy,
         namespace=chosen.namespace if chosen else "default",
     )
