@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pydantic import AwareDatetime, Field
 
 from boatyard.api.base import Model, Stored
+from boatyard.errors import NeedsPerson
 
 
 class Secret(Stored):
@@ -13,7 +14,16 @@ class Secret(Stored):
 
     @property
     def files(self) -> dict[str, str]:
-        return {name: base64.b64decode(encoded).decode() for name, encoded in self.data.items()}
+        return {name: self._text(name) for name in self.data}
+
+    def _text(self, name: str) -> str:
+        try:
+            return base64.b64decode(self.data[name]).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise NeedsPerson(
+                "SecretUnreadable",
+                f'The key "{name}" of the Secret {self.key} is not UTF-8 text. Convert or remove it.',
+            ) from None
 
 
 class QuotaSpec(Model):

@@ -56,7 +56,7 @@ def _login(world: World, cluster: Cluster) -> tuple[str, str] | None:
         fields = secret.files if secret else {}
         # `echo` and editors end a value with a line break.
         return fields["username"].rstrip("\r\n"), fields.get("password", "").rstrip("\r\n")
-    except (KeyError, UnicodeDecodeError):
+    except KeyError:
         raise NeedsPerson(
             "ProxySecretMissing",
             f'The proxy needs a Secret "{key.name}" in this namespace, with the keys username and password, '
