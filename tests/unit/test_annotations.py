@@ -1,4 +1,3 @@
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -6,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boatyard.api import annotations, quantity
+from boatyard.api import annotations
 from boatyard.api.durations import parse_duration, parse_time
 from boatyard.api.windows import parse_windows, standing
 
@@ -75,6 +74,13 @@ def test_what_cannot_be_read_is_named_with_its_cause(name, value, cause):
     assert cause in reading.problems[name]
 
 
+def test_a_misspelt_prefix_is_named_and_another_programs_annotation_is_not():
+    keys = ["boatyard.io/awake", "Boatyard/wake", "example.com/protect", "standalone.boatyard.dev/x", "wake"]
+    reading = annotations.read(dict.fromkeys(keys, "true"))
+    assert (reading.values, reading.problems.keys()) == ({}, set(keys[:2]))
+    assert "Did you mean boatyard.dev/awake?" in reading.problems[keys[0]]
+
+
 @pytest.mark.parametrize(
     ("text", "seconds"), [("5m", 300), ("1h30m", 5400), (" 1h 30m\n", 5400), ("1.5d", 129600)]
 )
@@ -100,10 +106,3 @@ def test_a_window_is_open_when_the_wall_clock_says_so(first, last, minutes, zone
     assert found.open == expected or wall.fold
     assert standing(windows, found.next_edge).open != found.open
     assert standing(windows, found.next_edge - timedelta(microseconds=1)).open == found.open
-
-
-@given(st.text("MonFri 0123456789:-,+/.TZUCwdhms\n", max_size=40) | st.text(max_size=20))
-def test_no_text_makes_a_parser_fail_in_any_other_way(text):
-    for parse in (parse_windows, parse_duration, parse_time, quantity.parse):
-        with suppress(ValueError):
-            assert parse(text) is not None

@@ -1,7 +1,7 @@
 """The boatyard.dev/ annotations of a Cluster."""
 
 import difflib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from boatyard.api import names
@@ -10,6 +10,8 @@ from boatyard.api.schedule import VALUE_LIMIT
 from boatyard.api.windows import parse_windows
 
 PREFIX = f"{names.GROUP}/"
+STRAYS_EXAMINED = 20
+"""An object has room for thousands of annotations, and to guess at each would hold up every other."""
 
 STOP_AT = "stop-at"
 PAUSE_AT = "pause-at"
@@ -69,22 +71,29 @@ class Reading:
 
 
 def read(annotations: Mapping[str, str]) -> Reading:
-    values, problems = {}, {}
+    values, problems, strays = {}, {}, []
     for key, value in sorted(annotations.items()):
-        if key.startswith(PREFIX):
-            name = key.removeprefix(PREFIX)
+        group, _, name = key.rpartition("/")
+        if group == names.GROUP and name in _READERS:
             if problem := _problem(name, value):
                 problems[name] = problem
             else:
                 values[name] = value
-    return Reading(values, problems)
+        elif group == names.GROUP or (group and name in _READERS):
+            strays.append(key)
+    return Reading(values, problems | dict(_misspelt(strays[:STRAYS_EXAMINED])))
+
+
+def _misspelt(keys: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for key in keys:
+        group, _, name = key.rpartition("/")
+        if difflib.get_close_matches(group.lower(), [names.GROUP], cutoff=0.75):
+            likely = difflib.get_close_matches(name.lower(), _READERS, n=1)
+            hint = f"Did you mean {PREFIX}{likely[0]}?" if likely else f"It knows {', '.join(_READERS)}."
+            yield key.removeprefix(PREFIX), f"{key} is not an annotation that Boatyard knows. {hint}"
 
 
 def _problem(name: str, value: str) -> str | None:
-    if name not in _READERS:
-        likely = difflib.get_close_matches(name, _READERS, n=1)
-        hint = f"Did you mean {PREFIX}{likely[0]}?" if likely else f"It knows {', '.join(_READERS)}."
-        return f"{PREFIX}{name} is not an annotation that Boatyard knows. {hint}"
     if len(value) > VALUE_LIMIT:
         return f"{PREFIX}{name} is longer than {VALUE_LIMIT} characters."
     try:

@@ -2,10 +2,10 @@
 
 import re
 import zoneinfo
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
-from functools import cache
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache, lru_cache
 
 EXAMPLE = "as in Mon-Fri 08:00-19:00 Europe/Berlin"
 DAY = timedelta(days=1)
@@ -30,15 +30,6 @@ class Window:
     """Both by the clock on the wall, from the midnight before it opens."""
     zone: zoneinfo.ZoneInfo
 
-    def spans(self, around: datetime) -> Iterator[Span]:
-        today = around.astimezone(self.zone).date()
-        for offset in range(-HORIZON.days - 2, HORIZON.days + 2):
-            midnight = datetime.combine(today + offset * DAY, time(), self.zone)
-            if midnight.weekday() in self.days:
-                opens, closes = _first_at(midnight + self.opens), _first_at(midnight + self.closes)
-                if opens < closes:
-                    yield opens, closes
-
 
 @dataclass(frozen=True)
 class Standing:
@@ -52,7 +43,8 @@ class Standing:
 
 def standing(windows: Sequence[Window], now: datetime) -> Standing:
     merged: list[Span] = []
-    for opens, closes in sorted(span for window in windows for span in window.spans(now)):
+    spans = (span for window in windows for span in _spans(window, now.astimezone(window.zone).date()))
+    for opens, closes in sorted(spans):
         if merged and opens <= merged[-1][1]:
             merged[-1] = merged[-1][0], max(closes, merged[-1][1])
         else:
@@ -62,6 +54,15 @@ def standing(windows: Sequence[Window], now: datetime) -> Standing:
         opened=max((opens for opens, _ in merged if now - HORIZON < opens <= now), default=None),
         next_edge=min((edge for span in merged for edge in span if now < edge < now + HORIZON), default=None),
     )
+
+
+@lru_cache(maxsize=1024)
+def _spans(window: Window, today: date) -> list[Span]:
+    """Kept, because one decision asks some thirty times, and a value has room for seventy windows."""
+    days = (today + offset * DAY for offset in range(-HORIZON.days - 2, HORIZON.days + 2))
+    midnights = (datetime.combine(day, time(), window.zone) for day in days if day.weekday() in window.days)
+    spans = ((_first_at(each + window.opens), _first_at(each + window.closes)) for each in midnights)
+    return [(opens, closes) for opens, closes in spans if opens < closes]
 
 
 def parse_windows(text: str) -> tuple[Window, ...]:
