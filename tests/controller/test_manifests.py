@@ -111,6 +111,17 @@ async def test_a_fault_is_named_holds_up_nothing_else_and_lets_nothing_be_remove
     assert await tenant.names() == {"old", "new"}
 
 
+async def test_the_list_of_a_newer_boatyard_stalls_and_nothing_is_applied(tenant):
+    metadata = {"name": "boatyard-manifests", "namespace": "kube-system"}
+    await tenant.client.apply(
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"format": "2"}}
+    )
+    (fault,) = (await tenant.keep(tenant.config_map("new"))).faults
+    assert "newer Boatyard" in fault.message
+    assert not await tenant.names()
+    await tenant.client.delete(CONFIG_MAP, *metadata.values())
+
+
 async def test_objects_may_come_before_their_namespace_and_their_definition(tenant):
     group = f"{tenant.namespace}.test"
     outcome = await tenant.keep(

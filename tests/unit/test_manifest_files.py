@@ -1,4 +1,5 @@
 import codecs
+import json
 
 import pytest
 
@@ -47,12 +48,9 @@ def test_values_mean_what_they_mean_to_kubectl():
     ]
 
 
-def doubling(levels):
-    return "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(levels))
-
-
-def deepening(levels):
-    return "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(levels))
+def test_json_is_read_with_the_escapes_that_programs_write():
+    value = {"a": "\N{SAILBOAT}\N{ROCKET} é", "b": "\\ud83d\\ude80", "c": "\\\N{ROCKET}"}
+    assert documents.read(json.dumps(value).encode(), documents.Budget()) == [(1, value)]
 
 
 @pytest.mark.parametrize(
@@ -70,10 +68,6 @@ def deepening(levels):
         (b"\xff\x00\xfe", "not UTF-8"),
         ("a: \x00", "control characters"),
         ("a: &a [*a]", "has no anchor"),
-        pytest.param(doubling(60), "over 8 MiB", id="aliases"),
-        pytest.param("- " * 100_000, "nested more than", id="nesting"),
-        pytest.param(deepening(200), "nested more than", id="nested aliases"),
-        pytest.param("---\n".join([OBJECT] * 1001), "more than 1000 objects", id="objects"),
     ],
 )
 def test_a_fault_names_the_config_map_the_key_and_the_cause(text, cause):

@@ -4,6 +4,7 @@ PyYAML's own loader would expand aliases without end, recurse without a bound, a
 """
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ _WORDS = {
 } | {"": None}
 _INTEGER = re.compile(r"[-+]?(0x[0-9a-fA-F]{1,16}|0o?[0-7]{1,22}|0b[01]{1,64}|0|[1-9][0-9]{0,18})")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]{1,99}|[0-9]{1,99}(\.[0-9]{0,99})?)([eE][-+]?[0-9]{1,2})?")
+_ESCAPED_PAIR = re.compile(r"\\\\|(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))")
+"""How JSON may spell an emoji, and the one thing in it that is not YAML."""
 _TAG = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_TAG + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 
@@ -51,6 +54,10 @@ def read(data: bytes, budget: Budget) -> list[tuple[int, Any]]:
     try:
         # Files that were joined may each have had a byte order mark.
         text = data.decode("utf-16" if wide else "utf-8-sig").replace("\n\ufeff", "\n")
+        if text.lstrip().startswith("{"):
+            text = _ESCAPED_PAIR.sub(
+                lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text
+            )
         return list(_Reader(text, budget).documents())
     except UnicodeError:
         raise Unreadable("it is not UTF-8 text") from None

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from boatyard.api.apps import ADDON_NAMESPACE
 from boatyard.controllers.apps.entries import Ref
-from boatyard.errors import BoatyardError
+from boatyard.errors import NeedsPerson
 from boatyard.kube.client import Client
 from boatyard.kube.kinds import CONFIG_MAP
 
@@ -23,9 +23,10 @@ class Inventory:
         found = await self._client.get(CONFIG_MAP, self._name, ADDON_NAMESPACE)
         data = (found or {}).get("data", {})
         if data.get("format", FORMAT) != FORMAT:
-            raise BoatyardError(
+            raise NeedsPerson(
+                "InventoryTooNew",
                 f"The ConfigMap {ADDON_NAMESPACE}/{self._name} was made by a newer Boatyard. "
-                "Upgrade this one."
+                "Upgrade this one.",
             )
         try:
             self.refs = _REFS.validate_json(data["objects"])

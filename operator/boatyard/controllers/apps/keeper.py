@@ -158,13 +158,15 @@ class Keeper:
             applier.removed.clear()
 
     def _failed(self, outcome: Outcome, error: Exception) -> None:
-        if isinstance(error, EXPECTED):
+        if isinstance(error, NeedsPerson):
+            outcome.faults.append(Note(error.reason, str(error)))
+        elif isinstance(error, EXPECTED):
             outcome.waits.append(str(error))
         else:
             log.error("Cannot apply add-ons and manifests", exc_info=error)
             outcome.waits.append("An internal error; see the controller's log.")
         # A look for drift that could not be made has found none.
-        if not (self.outcome and self.outcome.applied):
+        if outcome.faults or not (self.outcome and self.outcome.applied):
             self._report(outcome)
 
     def _report(self, outcome: Outcome) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from pydantic import ValidationError
 
@@ -23,8 +24,15 @@ class ServiceWatch:
         self._client, self._changed = client, changed
         self._unwritten: dict[tuple[str, str], Object] = {}
         self._asked = asyncio.Event()
-        self.seen: dict[tuple[str, str], Service] | None = None
+        self._objects: Mapping[str, Object] | None = None
         self.task = spawn(self._run(delay))
+
+    @cached_property
+    def seen(self) -> dict[tuple[str, str], Service] | None:
+        """Read when asked for, so that a burst of changes costs one reading and not one for each."""
+        if self._objects is None:
+            return None
+        return {service.key: service for service in _readable(self._objects.values())}
 
     def advertise(self, statuses: Mapping[tuple[str, str], Object]) -> None:
         """Merge patches, in place of any that are not written yet."""
@@ -43,7 +51,8 @@ class ServiceWatch:
 
     async def _follow(self) -> None:
         async for objects in self._client.follow(SERVICE):
-            self.seen = {service.key: service for service in _readable(objects.values())}
+            self._objects = objects
+            vars(self).pop("seen", None)
             self._changed()
 
     async def _write(self) -> None:
