@@ -73,7 +73,7 @@ spec:
                 additionalProperties:
                   type: boolean
                 description: 'By name: ingress, metrics-server and registry are off unless true; load-balancer and
-                  storage are on.'
+                  storage are on. At most 16 entries.'
                 maxProperties: 16
                 type: object
                 x-kubernetes-validations:
@@ -85,33 +85,33 @@ spec:
                 properties:
                   cpus:
                     default: 2
-                    description: Virtual CPUs. A change reboots the machine.
+                    description: Virtual CPUs. A change reboots the machine. From 1 to 128.
                     maximum: 128
                     minimum: 1
                     type: integer
                   disk:
                     default: 20Gi
                     description: The most that the machine can store; it takes only what it uses. It can grow, with
-                      a reboot.
+                      a reboot. From 5Gi to 8Ti.
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                      rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                      rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                     - message: a disk needs between 5Gi and 8Ti. A bare 8 means 8 bytes; 8 gibibytes is 8Gi
-                      rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                      rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                         || !quantity(string(self)).isLessThan(quantity(''5Gi'')) && !quantity(string(self)).isGreaterThan(quantity(''8Ti''))'
                   memory:
                     default: 2Gi
-                    description: Such as 4Gi; at least 1700Mi. A change reboots the machine.
+                    description: Such as 4Gi. A change reboots the machine. From 1700Mi to 1Ti.
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                      rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                      rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                     - message: a control plane needs between 1700Mi and 1Ti. A bare 8 means 8 bytes; 8 gibibytes
                         is 8Gi
-                      rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                      rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                         || !quantity(string(self)).isLessThan(quantity(''1700Mi'')) && !quantity(string(self)).isGreaterThan(quantity(''1Ti''))'
                 type: object
               extraArgs:
@@ -121,67 +121,79 @@ spec:
                     additionalProperties:
                       maxLength: 4096
                       type: string
-                    description: For kube-apiserver.
+                    description: For kube-apiserver. At most 64 entries, each at most 4,096 characters.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: write a flag's name without its leading dashes, as in audit-log-maxage
                       rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                    - message: a component's flags have at most 16384 characters between their values
+                      rule: self.map(flag, size(self[flag])).sum() <= 16384
                   controllerManager:
                     additionalProperties:
                       maxLength: 4096
                       type: string
-                    description: For kube-controller-manager.
+                    description: For kube-controller-manager. At most 64 entries, each at most 4,096 characters.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: write a flag's name without its leading dashes, as in audit-log-maxage
                       rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                    - message: a component's flags have at most 16384 characters between their values
+                      rule: self.map(flag, size(self[flag])).sum() <= 16384
                   etcd:
                     additionalProperties:
                       maxLength: 4096
                       type: string
-                    description: For etcd.
+                    description: For etcd. At most 64 entries, each at most 4,096 characters.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: write a flag's name without its leading dashes, as in audit-log-maxage
                       rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                    - message: a component's flags have at most 16384 characters between their values
+                      rule: self.map(flag, size(self[flag])).sum() <= 16384
                   kubeProxy:
                     additionalProperties:
                       maxLength: 4096
                       type: string
-                    description: For kube-proxy.
+                    description: For kube-proxy. At most 64 entries, each at most 4,096 characters.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: write a flag's name without its leading dashes, as in audit-log-maxage
                       rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                    - message: a component's flags have at most 16384 characters between their values
+                      rule: self.map(flag, size(self[flag])).sum() <= 16384
                   kubelet:
                     additionalProperties:
                       maxLength: 4096
                       type: string
-                    description: For the kubelet of every node.
+                    description: For the kubelet of every node. At most 64 entries, each at most 4,096 characters.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: write a flag's name without its leading dashes, as in audit-log-maxage
                       rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                    - message: a component's flags have at most 16384 characters between their values
+                      rule: self.map(flag, size(self[flag])).sum() <= 16384
                   scheduler:
                     additionalProperties:
                       maxLength: 4096
                       type: string
-                    description: For kube-scheduler.
+                    description: For kube-scheduler. At most 64 entries, each at most 4,096 characters.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: write a flag's name without its leading dashes, as in audit-log-maxage
                       rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                    - message: a component's flags have at most 16384 characters between their values
+                      rule: self.map(flag, size(self[flag])).sum() <= 16384
                 type: object
               featureGates:
                 additionalProperties:
                   type: boolean
-                description: Kubernetes feature gates, for every component.
+                description: Kubernetes feature gates, for every component. At most 128 entries.
                 maxProperties: 128
                 type: object
                 x-kubernetes-validations:
@@ -193,14 +205,16 @@ spec:
                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   type: string
                 description: Labels that a Host must have to be given new machines of this cluster. Machines never
-                  move.
+                  move. At most 64 entries, each at most 63 characters.
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
                 - message: a label's key is like tier or example.com/tier
-                  rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                  rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                    && key.indexOf('/') <= 253)
               insecureRegistries:
                 description: Registries and mirrors, as HOST[:PORT], that may use plain HTTP or any certificate.
+                  At most 32 entries, each at most 253 characters.
                 items:
                   maxLength: 253
                   type: string
@@ -211,20 +225,21 @@ spec:
                 type: array
               kubernetesVersion:
                 description: Such as "1.34" or "1.34.3", in quotes; Boatyard's default if not given. Raise it to
-                  upgrade.
+                  upgrade. At most 16 characters.
                 maxLength: 16
                 type: string
                 x-kubernetes-validations:
                 - message: write a version in quotes, as "1.34", "v1.34" or "1.34.3"
                   rule: self.matches(r'^v?1\.[0-9]{1,3}(\.[0-9]{1,3})?$')
               manifests:
-                description: Objects to keep applied in the cluster.
+                description: Objects to keep applied in the cluster. At most 16 entries.
                 items:
                   properties:
                     configMap:
-                      description: In the Cluster's namespace. Each of its keys holds YAML or JSON.
+                      description: In the Cluster's namespace. Each of its keys holds YAML or JSON. At most 253
+                        characters.
                       maxLength: 253
-                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                   required:
                   - configMap
@@ -235,11 +250,12 @@ spec:
                 - configMap
                 x-kubernetes-list-type: map
               mounts:
-                description: Directories of the Host, on every node. A change reboots nothing.
+                description: Directories of the Host, on every node. A change reboots nothing. At most 16 entries.
                 items:
                   properties:
                     guestPath:
-                      description: Where every node has it, and so what a pod names in a hostPath volume.
+                      description: Where every node has it, and so what a pod names in a hostPath volume. At most
+                        255 characters.
                       maxLength: 255
                       type: string
                       x-kubernetes-validations:
@@ -249,7 +265,8 @@ spec:
                       - message: the node needs this directory. Mount at a new one, such as /src or /mnt/data
                         rule: '!self.matches(''^/((bin|boot|dev|etc|lib|lib64|proc|run|sbin|sys|usr|opt/(cni|containerd|kubernetes)|root/[.](kube|ssh)|var/(cache|lib|lock|log|run|tmp))(/|$)|(opt|root|tmp|var)$)'')'
                     hostPath:
-                      description: A directory of the cluster's Host, under one of its mountRoots.
+                      description: A directory of the cluster's Host, under one of its mountRoots. At most 1,024
+                        characters.
                       maxLength: 1024
                       type: string
                       x-kubernetes-validations:
@@ -272,73 +289,75 @@ spec:
                 - message: one mount's guestPath cannot lie inside another's
                   rule: self.all(one, self.all(other, !one.guestPath.startsWith(other.guestPath + '/')))
               nodePools:
-                description: Workers, beside the control plane.
+                description: Workers, beside the control plane. At most 10 entries.
                 items:
                   description: Workers of one size.
                   properties:
                     cpus:
                       default: 2
-                      description: Virtual CPUs. A change reboots the machine.
+                      description: Virtual CPUs. A change reboots the machine. From 1 to 128.
                       maximum: 128
                       minimum: 1
                       type: integer
                     disk:
                       default: 20Gi
                       description: The most that the machine can store; it takes only what it uses. It can grow,
-                        with a reboot.
+                        with a reboot. From 5Gi to 8Ti.
                       maxLength: 32
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                        rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                        rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                       - message: a disk needs between 5Gi and 8Ti. A bare 8 means 8 bytes; 8 gibibytes is 8Gi
-                        rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                        rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                           || !quantity(string(self)).isLessThan(quantity(''5Gi'')) && !quantity(string(self)).isGreaterThan(quantity(''8Ti''))'
                     labels:
                       additionalProperties:
                         maxLength: 63
                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                         type: string
-                      description: For its nodes.
+                      description: For its nodes. At most 64 entries, each at most 63 characters.
                       maxProperties: 64
                       type: object
                       x-kubernetes-validations:
                       - message: a label's key is like tier or example.com/tier
-                        rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                        rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                          && key.indexOf('/') <= 253)
                     maxReplicas:
                       description: 'Turns autoscaling on: workers are added for pods that fit nowhere, up to this
-                        many.'
+                        many. From 0 to 100.'
                       maximum: 100
                       minimum: 0
                       type: integer
                     memory:
                       default: 2Gi
-                      description: Such as 4Gi. A change reboots the machine.
+                      description: Such as 4Gi. A change reboots the machine. From 512Mi to 1Ti.
                       maxLength: 32
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                        rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                        rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                       - message: a worker needs between 512Mi and 1Ti. A bare 8 means 8 bytes; 8 gibibytes is 8Gi
-                        rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                        rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                           || !quantity(string(self)).isLessThan(quantity(''512Mi'')) && !quantity(string(self)).isGreaterThan(quantity(''1Ti''))'
                     minReplicas:
-                      description: The fewest workers of an autoscaled pool; 0 if not given.
+                      description: The fewest workers of an autoscaled pool; 0 if not given. From 0 to 100.
                       maximum: 100
                       minimum: 0
                       type: integer
                     name:
-                      description: Its nodes have this as their boatyard.dev/node-pool label.
+                      description: Its nodes have this as their boatyard.dev/node-pool label. At most 40 characters.
                       maxLength: 40
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     replicas:
-                      description: A fixed number of workers; 1 if neither this nor maxReplicas is given.
+                      description: A fixed number of workers; 1 if neither this nor maxReplicas is given. From 0
+                        to 100.
                       maximum: 100
                       minimum: 0
                       type: integer
                     taints:
-                      description: For its nodes.
+                      description: For its nodes. At most 32 entries.
                       items:
                         properties:
                           effect:
@@ -348,10 +367,12 @@ spec:
                             - NoExecute
                             type: string
                           key:
+                            description: At most 253 characters.
                             maxLength: 253
-                            pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                             type: string
                           value:
+                            description: At most 63 characters.
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
@@ -384,30 +405,31 @@ spec:
                     : 1).sum() <= 100'
               ports:
                 description: Ports to publish at the gateway's address. LoadBalancer and NodePort Services need
-                  no entry.
+                  no entry. At most 32 entries.
                 items:
                   description: A TCP port of the cluster that gets one at the gateway's address.
                   properties:
                     hostPort:
-                      description: The port at the gateway. If not given, a free one is chosen, and kept.
+                      description: The port at the gateway. If not given, a free one is chosen, and kept. From 1
+                        to 65,535.
                       maximum: 65535
                       minimum: 1
                       type: integer
                     namespace:
                       default: default
-                      description: The Service's, inside the cluster.
+                      description: The Service's, inside the cluster. At most 63 characters.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     port:
-                      description: The Service's port, or the node's.
+                      description: The Service's port, or the node's. From 1 to 65,535.
                       maximum: 65535
                       minimum: 1
                       type: integer
                     service:
                       default: ''
                       description: 'A Service of any type. Without one, the port is the control plane node''s: a
-                        nodePort or a hostPort.'
+                        nodePort or a hostPort. At most 63 characters.'
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$|^$
                       type: string
@@ -438,16 +460,17 @@ spec:
                 description: For pulls and builds. Traffic to nodes, pods, Services and the APIs goes round it.
                 properties:
                   httpProxy:
-                    description: For http:// addresses.
+                    description: For http:// addresses. At most 253 characters.
                     maxLength: 253
                     type: string
                   httpsProxy:
                     description: For https:// addresses, which is most registries. localhost is the Host, if it
-                      allows the port.
+                      allows the port. At most 253 characters.
                     maxLength: 253
                     type: string
                   noProxy:
-                    description: More hosts, .domains and address ranges to reach directly.
+                    description: More hosts, .domains and address ranges to reach directly. At most 256 entries,
+                      each at most 253 characters.
                     items:
                       maxLength: 253
                       type: string
@@ -460,6 +483,7 @@ spec:
                     description: A Secret in this namespace with a username and a password, labelled boatyard.dev/secret=proxy.
                     properties:
                       name:
+                        description: At most 253 characters.
                         maxLength: 253
                         type: string
                     required:
@@ -483,7 +507,8 @@ spec:
                   x-kubernetes-validations:
                   - message: write a mirror as https://HOST[:PORT], or https://HOST/v2/PREFIX, with no password
                     rule: self.all(url, url.matches('^https?://[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/v2(/[-a-z0-9._]+)*)?/?$'))
-                description: 'By registry, such as docker.io: the URLs to try, in order, before the registry itself.'
+                description: 'By registry, such as docker.io: the URLs to try, in order, before the registry itself.
+                  At most 32 entries, each at most 8 entries, each at most 253 characters.'
                 maxProperties: 32
                 type: object
                 x-kubernetes-validations:
@@ -492,14 +517,17 @@ spec:
                     && !name.matches('^localhost(:|$)'))
               trustedCAs:
                 description: Certificates, in PEM, that nodes trust beside Debian's. An entry may hold several.
+                  At most 8 entries, each at most 524,288 characters.
                 items:
-                  maxLength: 262144
+                  maxLength: 524288
                   type: string
                 maxItems: 8
                 type: array
                 x-kubernetes-validations:
                 - message: this holds a private key; give only certificates
-                  rule: self.all(pem, !pem.contains('PRIVATE'))
+                  rule: self.all(pem, !pem.contains('PRIVATE KEY'))
+                - message: the entries have at most 524288 characters between them
+                  rule: self.map(pem, size(pem)).sum() <= 524288
             type: object
           status:
             default:
@@ -802,7 +830,7 @@ spec:
         - fieldPath: .spec.kubernetesVersion
           messageExpression: '''cannot downgrade from '' + self.status.kubernetesVersion + ''; make a new Cluster
             instead'''
-          rule: '!has(self.spec.kubernetesVersion) || !has(self.status.kubernetesVersion) || !self.spec.kubernetesVersion.matches(''^v?1([.][0-9]+){1,2}$'')
+          rule: '!has(self.spec.kubernetesVersion) || !has(self.status.kubernetesVersion) || !self.spec.kubernetesVersion.matches(''^v?1([.][0-9]{1,3}){1,2}$'')
             || has(oldSelf.spec.kubernetesVersion) && oldSelf.spec.kubernetesVersion == self.spec.kubernetesVersion
             || int(self.spec.kubernetesVersion.split(''.'')[1]) > int(self.status.kubernetesVersion.split(''.'')[1])
             || int(self.spec.kubernetesVersion.split(''.'')[1]) == int(self.status.kubernetesVersion.split(''.'')[1])
@@ -810,19 +838,19 @@ spec:
             >= int(self.status.kubernetesVersion.split(''.'')[2]))'
         - fieldPath: .spec.kubernetesVersion
           messageExpression: '''upgrade one minor version at a time; this cluster runs '' + self.status.kubernetesVersion'
-          rule: '!has(self.spec.kubernetesVersion) || !has(self.status.kubernetesVersion) || !self.spec.kubernetesVersion.matches(''^v?1([.][0-9]+){1,2}$'')
+          rule: '!has(self.spec.kubernetesVersion) || !has(self.status.kubernetesVersion) || !self.spec.kubernetesVersion.matches(''^v?1([.][0-9]{1,3}){1,2}$'')
             || has(oldSelf.spec.kubernetesVersion) && oldSelf.spec.kubernetesVersion == self.spec.kubernetesVersion
             || int(self.spec.kubernetesVersion.split(''.'')[1]) <= int(self.status.kubernetesVersion.split(''.'')[1])
             + 1'
         - fieldPath: .spec.controlPlane.disk
           messageExpression: '''a disk cannot shrink; this one has '' + self.status.disk'
-          rule: '!has(self.status.disk) || self.spec.controlPlane.disk == oldSelf.spec.controlPlane.disk || !(isQuantity(string(self.spec.controlPlane.disk))
-            && quantity(string(self.spec.controlPlane.disk)).isLessThan(quantity(self.status.disk)))'
+          rule: '!has(self.status.disk) || self.spec.controlPlane.disk == oldSelf.spec.controlPlane.disk || !(string(self.spec.controlPlane.disk).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+            && !quantity(string(self.spec.controlPlane.disk)).add(1048576).isGreaterThan(quantity(self.status.disk)))'
         - fieldPath: .spec.nodePools
           message: a pool's disks cannot shrink; add a new pool instead
           rule: '!has(self.spec.nodePools) || !has(self.status.nodePools) || self.spec == oldSelf.spec || !self.spec.nodePools.exists(pool,
-            self.status.nodePools.exists(made, made.name == pool.name && has(made.disk) && (isQuantity(string(pool.disk))
-            && quantity(string(pool.disk)).isLessThan(quantity(made.disk)))))'
+            self.status.nodePools.exists(made, made.name == pool.name && has(made.disk) && (string(pool.disk).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+            && !quantity(string(pool.disk)).add(1048576).isGreaterThan(quantity(made.disk)))))'
     served: true
     storage: true
     subresources:

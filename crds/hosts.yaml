@@ -56,13 +56,13 @@ spec:
             properties:
               address:
                 description: The IPv4 address at which other hosts reach this one. A cluster can span only Hosts
-                  that have one.
+                  that have one. At most 15 characters.
                 format: ipv4
                 maxLength: 15
                 type: string
               allowedNamespaces:
                 description: 'Whose Clusters get new machines here. If not given: all, or only default while Isolated
-                  is False.'
+                  is False. At most 1,000 entries, each at most 64 characters.'
                 items:
                   maxLength: 64
                   type: string
@@ -70,7 +70,7 @@ spec:
                 type: array
               allowedPorts:
                 description: TCP ports of the host's loopback that guests may reach, and localhost:PORT images come
-                  from.
+                  from. At most 64 entries, each from 1 to 65,535.
                 items:
                   maximum: 65535
                   minimum: 1
@@ -82,27 +82,29 @@ spec:
                 description: What machines may have between them. Each defaults to all that the host has.
                 properties:
                   cpus:
+                    description: From 1 to 100,000.
+                    maximum: 100000
                     minimum: 1
                     type: integer
                   memory:
-                    description: It is never overbooked.
+                    description: It is never overbooked. From 512Mi to 1Pi.
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                      rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                      rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                     - message: a host needs between 512Mi and 1Pi. A bare 8 means 8 bytes; 8 gibibytes is 8Gi
-                      rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                      rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                         || !quantity(string(self)).isLessThan(quantity(''512Mi'')) && !quantity(string(self)).isGreaterThan(quantity(''1Pi''))'
                 type: object
               cpuOverbooking:
                 default: 4
-                description: Virtual CPUs for each real one.
+                description: Virtual CPUs for each real one. From 1 to 100.
                 maximum: 100
                 minimum: 1
                 type: number
               driver:
-                description: qemu, libvirt, ssh, a plug-in's name, or sim for pretend machines.
+                description: qemu, libvirt, ssh, a plug-in's name, or sim for pretend machines. At most 64 characters.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
@@ -110,11 +112,11 @@ spec:
                   rule: self == oldSelf
               mountRoots:
                 description: The directories that Clusters may mount, by namespace. Taking one away ends the mounts
-                  under it.
+                  under it. At most 256 entries.
                 items:
                   properties:
                     namespaces:
-                      description: Whose Clusters may.
+                      description: Whose Clusters may. At most 1,000 entries, each at most 64 characters.
                       items:
                         maxLength: 64
                         type: string
@@ -123,7 +125,7 @@ spec:
                       type: array
                     path:
                       description: It, and any directory below it, may be mounted. Give its real path, with no symbolic
-                        link in it.
+                        link in it. At most 1,024 characters.
                       maxLength: 1024
                       type: string
                       x-kubernetes-validations:
@@ -150,6 +152,7 @@ spec:
                 description: 'The driver''s credentials: a Secret in boatyard-system, labelled boatyard.dev/secret=credentials.'
                 properties:
                   name:
+                    description: At most 253 characters.
                     maxLength: 253
                     type: string
                 required:

@@ -60,57 +60,58 @@ spec:
             properties:
               cpus:
                 default: 2
-                description: Virtual CPUs. A change reboots the machine.
+                description: Virtual CPUs. A change reboots the machine. From 1 to 128.
                 maximum: 128
                 minimum: 1
                 type: integer
               disk:
                 default: 20Gi
                 description: The most that the machine can store; it takes only what it uses. It can grow, with
-                  a reboot.
+                  a reboot. From 5Gi to 8Ti.
                 maxLength: 32
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                  rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                  rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                 - message: a disk needs between 5Gi and 8Ti. A bare 8 means 8 bytes; 8 gibibytes is 8Gi
-                  rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                  rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                     || !quantity(string(self)).isLessThan(quantity(''5Gi'')) && !quantity(string(self)).isGreaterThan(quantity(''8Ti''))'
               host:
-                description: Where the machine is placed.
+                description: Where the machine is placed. At most 253 characters.
                 maxLength: 253
                 type: string
               identity:
-                description: The Cluster's status.identity.
+                description: The Cluster's status.identity. At most 64 characters.
                 maxLength: 64
                 type: string
               images:
-                description: A new value gives a worker the control plane's loaded images again.
+                description: A new value gives a worker the control plane's loaded images again. At most 64 characters.
                 maxLength: 64
                 type: string
               index:
-                description: 0 is the control plane. It fixes the node's address and pod range.
+                description: 0 is the control plane. It fixes the node's address and pod range. From 0 to 200.
                 maximum: 200
                 minimum: 0
                 type: integer
               kubernetesVersion:
+                description: At most 64 characters.
                 maxLength: 64
                 type: string
               machineID:
-                description: Random, and recorded here before the machine is made.
+                description: Random, and recorded here before the machine is made. At most 64 characters.
                 maxLength: 64
                 pattern: ^[a-z0-9]+$
                 type: string
               memory:
                 default: 2Gi
-                description: Such as 4Gi. A change reboots the machine.
+                description: Such as 4Gi. A change reboots the machine. From 512Mi to 1Ti.
                 maxLength: 32
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                  rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                  rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                 - message: a worker needs between 512Mi and 1Ti. A bare 8 means 8 bytes; 8 gibibytes is 8Gi
-                  rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                  rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                     || !quantity(string(self)).isLessThan(quantity(''512Mi'')) && !quantity(string(self)).isGreaterThan(quantity(''1Ti''))'
               node:
                 default: {}
@@ -121,10 +122,12 @@ spec:
                       maxLength: 64
                       type: string
                     default: {}
+                    description: At most 72 entries, each at most 64 characters.
                     maxProperties: 72
                     type: object
                   taints:
                     default: []
+                    description: At most 32 entries.
                     items:
                       properties:
                         effect:
@@ -134,10 +137,12 @@ spec:
                           - NoExecute
                           type: string
                         key:
+                          description: At most 253 characters.
                           maxLength: 253
-                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           type: string
                         value:
+                          description: At most 63 characters.
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
@@ -153,7 +158,7 @@ spec:
                     x-kubernetes-list-type: map
                 type: object
               pool:
-                description: A worker's node pool.
+                description: A worker's node pool. At most 64 characters.
                 maxLength: 64
                 type: string
               power:
@@ -163,11 +168,11 @@ spec:
                 - Stopped
                 type: string
               pulls:
-                description: A digest of the Cluster's mirrors, proxy and CAs.
+                description: A digest of the Cluster's mirrors, proxy and CAs. At most 64 characters.
                 maxLength: 64
                 type: string
               restart:
-                description: A new value reboots the machine.
+                description: A new value reboots the machine. At most 64 characters.
                 maxLength: 64
                 type: string
               settings:
@@ -182,67 +187,80 @@ spec:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-apiserver.
+                        description: For kube-apiserver. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       controllerManager:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-controller-manager.
+                        description: For kube-controller-manager. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       etcd:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For etcd.
+                        description: For etcd. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       kubeProxy:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-proxy.
+                        description: For kube-proxy. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       kubelet:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For the kubelet of every node.
+                        description: For the kubelet of every node. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       scheduler:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-scheduler.
+                        description: For kube-scheduler. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                     type: object
                   featureGates:
                     additionalProperties:
                       type: boolean
                     default: {}
+                    description: At most 128 entries.
                     maxProperties: 128
                     type: object
                     x-kubernetes-validations:
@@ -250,8 +268,10 @@ spec:
                       rule: self.all(gate, gate.matches('^[A-Z][A-Za-z0-9]{0,99}$'))
                   hostPorts:
                     default: []
-                    description: The Host's allowedPorts.
+                    description: The Host's allowedPorts. At most 64 entries, each from 1 to 65,535.
                     items:
+                      maximum: 65535
+                      minimum: 1
                       type: integer
                     maxItems: 64
                     type: array
@@ -358,7 +378,7 @@ spec:
                           type: string
                         key:
                           maxLength: 253
-                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           type: string
                         value:
                           maxLength: 63
@@ -445,6 +465,8 @@ spec:
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       controllerManager:
                         additionalProperties:
                           maxLength: 4096
@@ -455,6 +477,8 @@ spec:
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       etcd:
                         additionalProperties:
                           maxLength: 4096
@@ -465,6 +489,8 @@ spec:
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       kubeProxy:
                         additionalProperties:
                           maxLength: 4096
@@ -475,6 +501,8 @@ spec:
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       kubelet:
                         additionalProperties:
                           maxLength: 4096
@@ -485,6 +513,8 @@ spec:
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       scheduler:
                         additionalProperties:
                           maxLength: 4096
@@ -495,6 +525,8 @@ spec:
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                     type: object
                   featureGates:
                     additionalProperties:
@@ -507,6 +539,8 @@ spec:
                   hostPorts:
                     description: The Host's allowedPorts.
                     items:
+                      maximum: 65535
+                      minimum: 1
                       type: integer
                     maxItems: 64
                     type: array

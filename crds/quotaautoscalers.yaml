@@ -57,16 +57,17 @@ spec:
                     properties:
                       policies:
                         default: []
-                        description: If a method is named twice, the last counts.
+                        description: If a method is named twice, the last counts. At most 8 entries.
                         items:
                           properties:
                             method:
-                              description: cpu or memory, in any letter case.
+                              description: cpu or memory, in any letter case. At most 6 characters.
                               maxLength: 6
                               pattern: ^([cC][pP][uU]|[mM][eE][mM][oO][rR][yY])$
                               type: string
                             value:
-                              description: Percent of the quota that is used. 0 turns the policy off.
+                              description: Percent of the quota that is used. 0 turns the policy off. From 0 to
+                                100.
                               maximum: 100
                               minimum: 0
                               type: integer
@@ -77,12 +78,12 @@ spec:
                         maxItems: 8
                         type: array
                       selectPolicy:
-                        description: Accepted for quota-scaler's manifests, and ignored.
+                        description: Accepted for quota-scaler's manifests, and ignored. At most 64 characters.
                         maxLength: 64
                         type: string
                       stabilizationWindowSeconds:
                         default: 60
-                        description: How long the quota must have been too large before it shrinks.
+                        description: How long the quota must have been too large before it shrinks. From 0 to 604,800.
                         maximum: 604800
                         minimum: 0
                         type: integer
@@ -93,16 +94,17 @@ spec:
                     properties:
                       policies:
                         default: []
-                        description: If a method is named twice, the last counts.
+                        description: If a method is named twice, the last counts. At most 8 entries.
                         items:
                           properties:
                             method:
-                              description: cpu or memory, in any letter case.
+                              description: cpu or memory, in any letter case. At most 6 characters.
                               maxLength: 6
                               pattern: ^([cC][pP][uU]|[mM][eE][mM][oO][rR][yY])$
                               type: string
                             value:
-                              description: Percent of the quota that is used. 0 turns the policy off.
+                              description: Percent of the quota that is used. 0 turns the policy off. From 0 to
+                                100.
                               maximum: 100
                               minimum: 0
                               type: integer
@@ -113,7 +115,7 @@ spec:
                         maxItems: 8
                         type: array
                       selectPolicy:
-                        description: Accepted for quota-scaler's manifests, and ignored.
+                        description: Accepted for quota-scaler's manifests, and ignored. At most 64 characters.
                         maxLength: 64
                         type: string
                     type: object
@@ -127,13 +129,13 @@ spec:
                 description: Set this if the ResourceQuota is inside a Cluster, and not beside this object.
                 properties:
                   name:
-                    description: A Cluster of this namespace.
+                    description: A Cluster of this namespace. At most 63 characters.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
                   namespace:
                     default: default
-                    description: The namespace inside that cluster which holds the ResourceQuota.
+                    description: The namespace inside that cluster which holds the ResourceQuota. At most 63 characters.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -142,7 +144,7 @@ spec:
                 type: object
               cpuLimitRatio:
                 default: 10
-                description: limits.cpu is kept at this many times the CPU quota.
+                description: limits.cpu is kept at this many times the CPU quota. From 1 to 1,000.
                 maximum: 1000
                 minimum: 1
                 type: integer
@@ -153,7 +155,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               maxCpuStep:
                 default: '35'
                 description: The largest change that a policy makes.
@@ -161,7 +163,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               maxMemory:
                 default: 150G
                 description: The largest memory quota.
@@ -169,7 +171,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               maxMemoryStep:
                 default: 150G
                 description: The largest change that a policy makes.
@@ -177,7 +179,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               minCpu:
                 default: 400m
                 description: The smallest CPU quota.
@@ -185,7 +187,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               minCpuStep:
                 default: 10m
                 description: The smallest change that a policy makes.
@@ -193,7 +195,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               minMemory:
                 default: 1000M
                 description: The smallest memory quota.
@@ -201,7 +203,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               minMemoryStep:
                 default: 10M
                 description: The smallest change that a policy makes.
@@ -209,11 +211,11 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a quantity, such as 500m, 2 or 4Gi
-                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')'
               resourceQuota:
-                description: The name of the ResourceQuota.
+                description: The name of the ResourceQuota. At most 253 characters.
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
             required:
             - resourceQuota
@@ -221,23 +223,23 @@ spec:
             x-kubernetes-validations:
             - fieldPath: .minCpu
               message: minCpu is above maxCpu. Lower the first or raise the second, which has a default
-              rule: '!string(self.minCpu).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
-                || !string(self.maxCpu).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+              rule: '!string(self.minCpu).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                || !string(self.maxCpu).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                 || !quantity(string(self.minCpu)).isGreaterThan(quantity(string(self.maxCpu)))'
             - fieldPath: .minCpuStep
               message: minCpuStep is above maxCpuStep. Lower the first or raise the second, which has a default
-              rule: '!string(self.minCpuStep).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
-                || !string(self.maxCpuStep).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+              rule: '!string(self.minCpuStep).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                || !string(self.maxCpuStep).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                 || !quantity(string(self.minCpuStep)).isGreaterThan(quantity(string(self.maxCpuStep)))'
             - fieldPath: .minMemory
               message: minMemory is above maxMemory. Lower the first or raise the second, which has a default
-              rule: '!string(self.minMemory).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
-                || !string(self.maxMemory).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+              rule: '!string(self.minMemory).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                || !string(self.maxMemory).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                 || !quantity(string(self.minMemory)).isGreaterThan(quantity(string(self.maxMemory)))'
             - fieldPath: .minMemoryStep
               message: minMemoryStep is above maxMemoryStep. Lower the first or raise the second, which has a default
-              rule: '!string(self.minMemoryStep).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
-                || !string(self.maxMemoryStep).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+              rule: '!string(self.minMemoryStep).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                || !string(self.maxMemoryStep).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                 || !quantity(string(self.minMemoryStep)).isGreaterThan(quantity(string(self.maxMemoryStep)))'
           status:
             default:

@@ -54,7 +54,7 @@ spec:
                 type: boolean
               size:
                 default: 1
-                description: How many spares to keep.
+                description: How many spares to keep. From 0 to 100.
                 maximum: 100
                 minimum: 0
                 type: integer
@@ -68,33 +68,33 @@ spec:
                     properties:
                       cpus:
                         default: 2
-                        description: Virtual CPUs. A change reboots the machine.
+                        description: Virtual CPUs. A change reboots the machine. From 1 to 128.
                         maximum: 128
                         minimum: 1
                         type: integer
                       disk:
                         default: 20Gi
                         description: The most that the machine can store; it takes only what it uses. It can grow,
-                          with a reboot.
+                          with a reboot. From 5Gi to 8Ti.
                         maxLength: 32
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                          rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                          rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                         - message: a disk needs between 5Gi and 8Ti. A bare 8 means 8 bytes; 8 gibibytes is 8Gi
-                          rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                          rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                             || !quantity(string(self)).isLessThan(quantity(''5Gi'')) && !quantity(string(self)).isGreaterThan(quantity(''8Ti''))'
                       memory:
                         default: 2Gi
-                        description: Such as 4Gi; at least 1700Mi. A change reboots the machine.
+                        description: Such as 4Gi. A change reboots the machine. From 1700Mi to 1Ti.
                         maxLength: 32
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: 'write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity'
-                          rule: string(self).matches(r'^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
+                          rule: string(self).matches(r'^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$')
                         - message: a control plane needs between 1700Mi and 1Ti. A bare 8 means 8 bytes; 8 gibibytes
                             is 8Gi
-                          rule: '!string(self).matches(r''^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
+                          rule: '!string(self).matches(r''^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$'')
                             || !quantity(string(self)).isLessThan(quantity(''1700Mi'')) && !quantity(string(self)).isGreaterThan(quantity(''1Ti''))'
                     type: object
                   extraArgs:
@@ -104,67 +104,79 @@ spec:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-apiserver.
+                        description: For kube-apiserver. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       controllerManager:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-controller-manager.
+                        description: For kube-controller-manager. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       etcd:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For etcd.
+                        description: For etcd. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       kubeProxy:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-proxy.
+                        description: For kube-proxy. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       kubelet:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For the kubelet of every node.
+                        description: For the kubelet of every node. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                       scheduler:
                         additionalProperties:
                           maxLength: 4096
                           type: string
-                        description: For kube-scheduler.
+                        description: For kube-scheduler. At most 64 entries, each at most 4,096 characters.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
                         - message: write a flag's name without its leading dashes, as in audit-log-maxage
                           rule: self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))
+                        - message: a component's flags have at most 16384 characters between their values
+                          rule: self.map(flag, size(self[flag])).sum() <= 16384
                     type: object
                   featureGates:
                     additionalProperties:
                       type: boolean
-                    description: Kubernetes feature gates, for every component.
+                    description: Kubernetes feature gates, for every component. At most 128 entries.
                     maxProperties: 128
                     type: object
                     x-kubernetes-validations:
@@ -172,7 +184,7 @@ spec:
                       rule: self.all(gate, gate.matches('^[A-Z][A-Za-z0-9]{0,99}$'))
                   kubernetesVersion:
                     description: Such as "1.34" or "1.34.3", in quotes; Boatyard's default if not given. Raise it
-                      to upgrade.
+                      to upgrade. At most 16 characters.
                     maxLength: 16
                     type: string
                     x-kubernetes-validations:

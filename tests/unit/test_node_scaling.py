@@ -24,6 +24,10 @@ def test_pods_are_packed_onto_the_smallest_nodes_that_will_do_up_to_the_maximum(
     assert grow([SMALL], [], [pod(name, "900m") for name in "abcd"]).added == {"small": 2}
 
 
+def test_a_pod_that_asks_for_an_absurd_amount_holds_up_no_other():
+    assert grow([SMALL], [], [pod("a", "100e198"), pod("b", "400m")]).added == {"small": 1}
+
+
 @pytest.mark.parametrize(
     ("spec", "fits"),
     [

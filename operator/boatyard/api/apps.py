@@ -6,7 +6,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from boatyard.api.base import DNS_LABEL, Message, Model, Token, keyed_by, rule, rules
+from boatyard.api.base import (
+    DNS_LABEL,
+    Label,
+    Message,
+    Model,
+    ObjectName,
+    PortNumber,
+    Token,
+    keyed_by,
+    rule,
+    rules,
+)
 
 STORAGE, LOAD_BALANCER, REGISTRY, INGRESS = "storage", "load-balancer", "registry", "ingress"
 ADDONS = {
@@ -23,10 +34,8 @@ LEFT_BEHIND = {
 }
 ADDON_NAMESPACE = "kube-system"
 REGISTRY_PORT = 5000
-MOST_ASKED_PORTS = 32
 MOST_PORTS = 100
 
-PortNumber = Annotated[int, Field(ge=1, le=65535)]
 Address = Annotated[str, Field(max_length=45)]
 
 
@@ -35,7 +44,7 @@ class Port(Model):
 
     service: Annotated[str, Field(max_length=63, pattern=f"{DNS_LABEL}|^$")] = ""
     """A Service of any type. Without one, the port is the control plane node's: a nodePort or a hostPort."""
-    namespace: Annotated[str, Field(max_length=63, pattern=DNS_LABEL)] = "default"
+    namespace: Label = "default"
     """The Service's, inside the cluster."""
     port: PortNumber
     """The Service's port, or the node's."""
@@ -44,14 +53,14 @@ class Port(Model):
 
 
 class Manifest(Model):
-    config_map: Annotated[str, Field(max_length=253, pattern="^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+    config_map: ObjectName
     """In the Cluster's namespace. Each of its keys holds YAML or JSON."""
 
 
 Ports = Annotated[
     list[Port],
     Field(
-        max_length=MOST_ASKED_PORTS,
+        max_length=32,
         json_schema_extra=keyed_by("service", "namespace", "port")
         | rules(
             rule(

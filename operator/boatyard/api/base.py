@@ -9,7 +9,9 @@ from pydantic.alias_generators import to_camel
 
 from boatyard.api import quantity
 
-DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+_PART = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+DNS_LABEL = f"^{_PART}$"
+SUBDOMAIN = f"{_PART}([.]{_PART})*"
 
 
 class Model(BaseModel):
@@ -36,20 +38,38 @@ def keyed_by(*fields: str) -> dict[str, Any]:
     return {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": list(fields)}
 
 
-def quantity_schema(*checks: dict[str, str]) -> WithJsonSchema:
-    return WithJsonSchema({"x-kubernetes-int-or-string": True, "maxLength": 32, **rules(*checks)})
+def name_rule(kind: str, longest: int) -> dict[str, str]:
+    return rule(
+        f"size(self.metadata.name) <= {longest} && self.metadata.name.matches('{DNS_LABEL}')",
+        f"a {kind}'s name has at most {longest} lower-case letters, digits and hyphens",
+    )
+
+
+def is_quantity(text: str) -> str:
+    """In CEL. Its own isQuantity() can take minutes over a long exponent."""
+    return f"{text}.matches(r'{quantity.PATTERN}')"
+
+
+def quantity_schema(*checks: dict[str, str], span: str = "") -> WithJsonSchema:
+    """`span` says in words what the checks allow."""
+    return WithJsonSchema(
+        {"x-kubernetes-int-or-string": True, "maxLength": 32, "span": span} | rules(*checks)
+    )
 
 
 Quantity = Annotated[
     str | int,
     quantity_schema(
         rule(
-            f"type(self) == int ? self >= 0 : self.matches(r'{quantity.PATTERN}')",
+            f"type(self) == int ? self >= 0 : {is_quantity('self')}",
             "must be a quantity, such as 500m, 2 or 4Gi",
         )
     ),
 ]
 Name = Annotated[str, Field(max_length=253)]
+Label = Annotated[str, Field(max_length=63, pattern=DNS_LABEL)]
+ObjectName = Annotated[Name, Field(pattern=f"^{SUBDOMAIN}$")]
+PortNumber = Annotated[int, Field(ge=1, le=65535)]
 Token = Annotated[str, Field(max_length=64)]
 Message = Annotated[str, Field(max_length=4096)]
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from boatyard.api import names
+from boatyard.api import live_changes, names
 from boatyard.api.apps import Addons, AddonStatuses, Manifests, Ports, PublishedPorts
 from boatyard.api.base import (
     AGE_COLUMN,
@@ -18,6 +18,7 @@ from boatyard.api.base import (
     Status,
     Token,
     keyed_by,
+    name_rule,
     rule,
     rules,
 )
@@ -57,7 +58,7 @@ class ControlPlane(Sized):
     """The machine that runs the control plane, and pods too."""
 
     memory: ControlPlaneMemory = "2Gi"
-    """Such as 4Gi; at least 1700Mi. A change reboots the machine."""
+    """Such as 4Gi. A change reboots the machine."""
 
 
 class NodePool(Sized):
@@ -201,57 +202,10 @@ class ClusterStatus(Status):
     schedule: Schedule = Schedule()
 
 
-def _part(version: str, index: int) -> str:
-    return f"int({version}.split('.')[{index}])"
-
-
-_ASKED, _RUNS = "self.spec.kubernetesVersion", "self.status.kubernetesVersion"
-# These compare with status, so that a change that failed can be taken back. They pass when the field is
-# untouched, so that they never refuse a status.
-_VERSION_UNTOUCHED = f"""!has({_ASKED}) || !has({_RUNS}) || !{_ASKED}.matches('^v?1([.][0-9]+){{1,2}}$')
-    || has(oldSelf.spec.kubernetesVersion) && oldSelf.spec.kubernetesVersion == {_ASKED}"""
-
-
-def _smaller(asked: str, actual: str) -> str:
-    return f"(isQuantity(string({asked})) && quantity(string({asked})).isLessThan(quantity({actual})))"
-
-
 class Cluster(Resource):
     """A Kubernetes cluster in virtual machines. Its admin kubeconfig is the Secret NAME-kubeconfig."""
 
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            rule(
-                f"size(self.metadata.name) <= 63 && self.metadata.name.matches('{DNS_LABEL}')",
-                "a Cluster's name has at most 63 lower-case letters, digits and hyphens",
-            ),
-            rule(
-                f"""{_VERSION_UNTOUCHED} || {_part(_ASKED, 1)} > {_part(_RUNS, 1)}
-                    || {_part(_ASKED, 1)} == {_part(_RUNS, 1)}
-                    && (size({_ASKED}.split('.')) == 2 || {_part(_ASKED, 2)} >= {_part(_RUNS, 2)})""",
-                expression=f"'cannot downgrade from ' + {_RUNS} + '; make a new Cluster instead'",
-                path=".spec.kubernetesVersion",
-            ),
-            rule(
-                f"{_VERSION_UNTOUCHED} || {_part(_ASKED, 1)} <= {_part(_RUNS, 1)} + 1",
-                expression=f"'upgrade one minor version at a time; this cluster runs ' + {_RUNS}",
-                path=".spec.kubernetesVersion",
-            ),
-            rule(
-                f"""!has(self.status.disk) || self.spec.controlPlane.disk == oldSelf.spec.controlPlane.disk
-                    || !{_smaller("self.spec.controlPlane.disk", "self.status.disk")}""",
-                expression="'a disk cannot shrink; this one has ' + self.status.disk",
-                path=".spec.controlPlane.disk",
-            ),
-            rule(
-                f"""!has(self.spec.nodePools) || !has(self.status.nodePools) || self.spec == oldSelf.spec
-                    || !self.spec.nodePools.exists(pool, self.status.nodePools.exists(made,
-                        made.name == pool.name && has(made.disk) && {_smaller("pool.disk", "made.disk")}))""",
-                "a pool's disks cannot shrink; add a new pool instead",
-                path=".spec.nodePools",
-            ),
-        )
-    )
+    model_config = ConfigDict(json_schema_extra=rules(name_rule("Cluster", 63), *live_changes.RULES))
     columns = (
         Column("Phase", ".status.phase"),
         READY_COLUMN,

@@ -56,6 +56,7 @@ def schema_of(resource: type[Resource]) -> Schema:
     properties["metadata"] = {"type": "object", "properties": {"name": {"type": "string", "maxLength": 253}}}
     properties["apiVersion"] = {"type": "string"}
     properties["kind"] = {"type": "string"}
+    properties["spec"] = _with_bounds_told(properties["spec"])
     properties["status"] = _without_defaults(properties["status"]) | {"default": {"observedGeneration": -1}}
     properties["status"].setdefault("description", "What the controller has seen and done.")
     schema["required"].remove("metadata")
@@ -82,6 +83,29 @@ def _structural(schema: Schema, definitions: Schema) -> Schema:
     if "description" in schema:
         schema["description"] = " ".join(schema["description"].split())
     return schema
+
+
+def _with_bounds_told(schema: Schema) -> Schema:
+    """In each description, and so in `kubectl explain` and the reference."""
+    told = {name: value for name, value in schema.items() if name != "span"}
+    if bounds := _bounds(schema):
+        told["description"] = f"{schema.get('description', '')} {bounds[0].upper()}{bounds[1:]}.".lstrip()
+    if "properties" in schema:
+        told["properties"] = {name: _with_bounds_told(field) for name, field in schema["properties"].items()}
+    if "properties" in schema.get("items", {}):
+        told["items"] = _with_bounds_told(schema["items"])
+    return told
+
+
+def _bounds(schema: Schema) -> str:
+    if "span" in schema:
+        return str(schema["span"])
+    if "maximum" in schema:
+        return f"from {schema['minimum']:,} to {schema['maximum']:,}"
+    if most := schema.get("maxItems") or schema.get("maxProperties"):
+        each = _bounds(schema.get("items") or schema["additionalProperties"])
+        return f"at most {most:,} entries" + f", each {each}" * bool(each)
+    return f"at most {schema['maxLength']:,} characters" if "maxLength" in schema else ""
 
 
 def _without_defaults(schema: Schema) -> Schema:

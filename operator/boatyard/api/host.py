@@ -12,6 +12,7 @@ from boatyard.api.base import (
     Column,
     Model,
     Name,
+    PortNumber,
     Resource,
     Status,
     Token,
@@ -34,7 +35,7 @@ class SecretReference(Model):
 class Capacity(Model):
     """What machines may have between them. Each defaults to all that the host has."""
 
-    cpus: Annotated[int, Field(ge=1)] | None = None
+    cpus: Annotated[int, Field(ge=1, le=100_000)] | None = None
     memory: HostMemory | None = None
     """It is never overbooked."""
 
@@ -60,7 +61,7 @@ class HostSpec(Model):
     """Whose Clusters get new machines here. If not given: all, or only default while Isolated is False."""
     unschedulable: bool | None = None
     """Takes no new machines. Those that it has carry on, and still wake."""
-    allowed_ports: list[Annotated[int, Field(ge=1, le=65535)]] | None = Field(default=None, max_length=64)
+    allowed_ports: list[PortNumber] | None = Field(default=None, max_length=64)
     """TCP ports of the host's loopback that guests may reach, and localhost:PORT images come from."""
     mount_roots: MountRoots | None = None
     """The directories that Clusters may mount, by namespace. Taking one away ends the mounts under it."""

@@ -5,17 +5,30 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, WithJsonSchema
 
 from boatyard.api import quantity
-from boatyard.api.base import Model, Name, Token, keyed_by, quantity_schema, rule, rules
+from boatyard.api.base import (
+    SUBDOMAIN,
+    Model,
+    Name,
+    PortNumber,
+    Token,
+    is_quantity,
+    keyed_by,
+    quantity_schema,
+    rule,
+    rules,
+)
 from boatyard_drivers.protocol import Size
 
 MAX_WORKERS = 100
+MOST_FLAG_CHARACTERS = 2**14
+"""Of one component. A claim holds them all twice, and must still fit in etcd."""
 
 _LABEL_NAME = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = f"^([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}$"
+_LABEL_KEY = f"^({SUBDOMAIN}/)?{_LABEL_NAME}$"
 
 
 def _bytes_between(least: str, most: str, who: str) -> WithJsonSchema:
-    readable = f"string(self).matches(r'{quantity.PATTERN}')"
+    readable = is_quantity("string(self)")
     amount = "quantity(string(self))"
     return quantity_schema(
         rule(readable, "write gibibytes as in 8Gi and mebibytes as in 4096Mi: 8g or 8GB is not a quantity"),
@@ -24,6 +37,7 @@ def _bytes_between(least: str, most: str, who: str) -> WithJsonSchema:
                 && !{amount}.isGreaterThan(quantity('{most}'))""",
             f"{who} needs between {least} and {most}. A bare 8 means 8 bytes; 8 gibibytes is 8Gi",
         ),
+        span=f"from {least} to {most}",
     )
 
 
@@ -39,7 +53,7 @@ Labels = Annotated[
         max_length=64,
         json_schema_extra=rules(
             rule(
-                f"self.all(key, key.matches('{_LABEL_KEY}'))",
+                f"self.all(key, key.matches('{_LABEL_KEY}') && key.indexOf('/') <= 253)",
                 "a label's key is like tier or example.com/tier",
             )
         ),
@@ -53,7 +67,11 @@ Flags = Annotated[
             rule(
                 "self.all(flag, flag.matches('^[a-z0-9][-a-z0-9_.]{0,99}$'))",
                 "write a flag's name without its leading dashes, as in audit-log-maxage",
-            )
+            ),
+            rule(
+                f"self.map(flag, size(self[flag])).sum() <= {MOST_FLAG_CHARACTERS}",
+                f"a component's flags have at most {MOST_FLAG_CHARACTERS} characters between their values",
+            ),
         ),
     ),
 ]
@@ -144,7 +162,7 @@ class NodeSettings(Model):
 
     extra_args: ExtraArgs = ExtraArgs()
     feature_gates: FeatureGates = {}
-    host_ports: list[int] = Field(default=[], max_length=64)
+    host_ports: list[PortNumber] = Field(default=[], max_length=64)
     """The Host's allowedPorts."""
 
 

@@ -7,7 +7,8 @@ from pydantic import ConfigDict, Field
 from boatyard.api.base import Model, Name, rule, rules
 from boatyard.api.pull_patterns import EXCEPTION, MIRROR, MOST_EXCEPTIONS, PROXY, REGISTRY
 
-MOST_PEM_CHARACTERS = 2**18
+MOST_PEM_CHARACTERS = 2**19
+"""Twice Debian's whole bundle. More would leave a Cluster too little of what etcd stores for one object."""
 
 
 def _matching(pattern: str, message: str) -> object:
@@ -86,9 +87,13 @@ class Pulls(Model):
         max_length=8,
         json_schema_extra=rules(
             rule(
-                "self.all(pem, !pem.contains('PRIVATE'))",
+                "self.all(pem, !pem.contains('PRIVATE KEY'))",
                 "this holds a private key; give only certificates",
-            )
+            ),
+            rule(
+                f"self.map(pem, size(pem)).sum() <= {MOST_PEM_CHARACTERS}",
+                f"the entries have at most {MOST_PEM_CHARACTERS} characters between them",
+            ),
         ),
     )
     """Certificates, in PEM, that nodes trust beside Debian's. An entry may hold several."""

@@ -5,7 +5,10 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
-PATTERN = r"^\+?([0-9]{1,20}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$"
+_FORM = r"^\+?([0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,%d})?$"
+PATTERN = _FORM % 2
+"""For schemas. The API server writes an exponent out in full to compare it, so it gets no long one."""
+LARGEST = Fraction(2**63 - 1)
 KI, MI, GI = 2**10, 2**20, 2**30
 
 _BINARY: dict[str, int] = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)}
@@ -14,13 +17,15 @@ _EXPONENTS = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12,
 
 @lru_cache(maxsize=4096)
 def parse(quantity: str | int) -> Fraction:
-    match = re.fullmatch(PATTERN, str(quantity))
+    """A pod or a quota may hold 1e200. It counts as the largest, so that it holds up nothing beside it."""
+    match = re.fullmatch(_FORM % 10, str(quantity))
     if not match:
-        raise ValueError(f'"{quantity}" is not a quantity, such as 500m, 2 or 4Gi.')
+        raise ValueError(f'"{str(quantity)[:80]}" is not a quantity, such as 500m, 2 or 4Gi.')
     number, suffix = Fraction(match[1]), match[2] or ""
     if suffix in _BINARY:
-        return number * _BINARY[suffix]
-    return number * Fraction(10) ** (_EXPONENTS[suffix] if suffix in _EXPONENTS else int(suffix[1:]))
+        return min(number * _BINARY[suffix], LARGEST)
+    exponent = _EXPONENTS[suffix] if suffix in _EXPONENTS else max(min(int(suffix[1:]), 99), -99)
+    return min(number * Fraction(10) ** exponent, LARGEST)
 
 
 def whole_mebibytes(quantity: str | int) -> int:

@@ -3,20 +3,21 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from boatyard.api import quantity
 from boatyard.api.base import (
     AGE_COLUMN,
-    DNS_LABEL,
     MESSAGE_COLUMN,
     READY_COLUMN,
     Column,
+    Label,
     Message,
     Model,
     Name,
+    ObjectName,
     Quantity,
     Resource,
     Status,
     Token,
+    is_quantity,
     rule,
     rules,
 )
@@ -24,7 +25,6 @@ from boatyard.api.base import (
 DEMAND_EXCEEDS_MAXIMUM = "DemandExceedsMaximum"
 MAX_OWNERS = 64
 
-Label = Annotated[str, Field(max_length=63, pattern=DNS_LABEL)]
 Amounts = Annotated[dict[str, Token], Field(max_length=4)]
 
 
@@ -32,8 +32,7 @@ def _in_order(least: str, most: str) -> dict[str, str]:
     """An unreadable quantity is left to its own field's rule."""
     low, high = f"string(self.{least})", f"string(self.{most})"
     return rule(
-        f"""!{low}.matches(r'{quantity.PATTERN}') || !{high}.matches(r'{quantity.PATTERN}')
-            || !quantity({low}).isGreaterThan(quantity({high}))""",
+        f"!{is_quantity(low)} || !{is_quantity(high)} || !quantity({low}).isGreaterThan(quantity({high}))",
         f"{least} is above {most}. Lower the first or raise the second, which has a default",
         path=f".{least}",
     )
@@ -100,7 +99,7 @@ class QuotaAutoscalerSpec(Model):
         )
     )
 
-    resource_quota: Annotated[Name, Field(pattern="^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+    resource_quota: ObjectName
     """The name of the ResourceQuota."""
     cluster_ref: ClusterRef | None = None
     """Set this if the ResourceQuota is inside a Cluster, and not beside this object."""

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
-from boatyard.api.apps import Address, PortNumber
-from boatyard.api.base import Model, Token
+from boatyard.api.apps import Address
+from boatyard.api.base import Model, PortNumber, Token
 
 
 class ServiceName(Model):

@@ -4,14 +4,13 @@ from pydantic import ConfigDict, Field
 
 from boatyard.api.base import (
     AGE_COLUMN,
-    DNS_LABEL,
     MESSAGE_COLUMN,
     READY_COLUMN,
     Column,
     Model,
     Resource,
     Status,
-    rule,
+    name_rule,
     rules,
 )
 from boatyard.api.cluster import Shape
@@ -38,14 +37,7 @@ class WarmPoolStatus(Status):
 class WarmPool(Resource):
     """Finished clusters, each with its own keys, saved to disk until a new Cluster takes one."""
 
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            rule(
-                f"size(self.metadata.name) <= 50 && self.metadata.name.matches('{DNS_LABEL}')",
-                "a WarmPool's name has at most 50 lower-case letters, digits and hyphens",
-            )
-        )
-    )
+    model_config = ConfigDict(json_schema_extra=rules(name_rule("WarmPool", 50)))
     namespaced = False
     columns = (
         Column("Size", ".spec.size", "integer"),

@@ -65,13 +65,14 @@ def grow(pools: Sequence[NodePool], workers: Sequence[Worker], waiting: Sequence
     placed = {pod["metadata"]["uid"] for worker in workers for pod in worker.pods}
     asks = [(pod["spec"], _needs(pod)) for pod in waiting if pod["metadata"]["uid"] not in placed]
     asks.sort(key=lambda ask: (ask[1].get("cpu", 0), ask[1].get("memory", 0)), reverse=True)
+    pools = sorted(pools, key=lambda pool: (pool.size.memory, pool.cpus))
     added: Counter[str] = Counter()
     for spec, needs in asks:
         if any(room.take(spec, needs) for room in rooms):
             continue
-        for pool in sorted(pools, key=lambda pool: (pool.size.memory, pool.cpus)):
+        for pool in (pool for pool in pools if sizes[pool.name] + added[pool.name] < pool.bounds[1]):
             room = _room(Worker("", pool, allocatable=known.get(pool.name)))
-            if sizes[pool.name] + added[pool.name] < pool.bounds[1] and room.take(spec, needs):
+            if room.take(spec, needs):
                 rooms.append(room)
                 added[pool.name] += 1
                 break

@@ -11,8 +11,6 @@ from boatyard.policy import machine_quota
 from boatyard.policy.quota_size import Rules
 
 MILLICORE, MEGABYTE = Fraction(1, 1000), Fraction(10**6)
-LARGEST = Fraction(2**63 - 1)
-"""Kubernetes caps a quantity here."""
 
 Amounts = Mapping[str, Fraction]
 
@@ -39,7 +37,7 @@ class Dimension:
         return {key: max(size * factor, min(hard[key], used[key])) for key, factor in self.factors.items()}
 
     def spell(self, amount: Fraction) -> str:
-        amount = min(amount, LARGEST)
+        amount = min(amount, quantity.LARGEST)
         if self.rules.unit != MEGABYTE:
             millicores = math.ceil(amount / MILLICORE)
             return f"{millicores}m" if millicores % 1000 else str(millicores // 1000)
@@ -71,7 +69,7 @@ def dimensions(spec: QuotaAutoscalerSpec, hard: Amounts) -> list[Dimension]:
 
 
 def _rules(spec: QuotaAutoscalerSpec, method: str, unit: Fraction, *amounts: str | int) -> Rules:
-    least, most, least_step, most_step = (min(quantity.parse(each), LARGEST) for each in amounts)
+    least, most, least_step, most_step = map(quantity.parse, amounts)
     up, down = spec.behavior.scale_up.percent(method), spec.behavior.scale_down.percent(method)
     rules = _in_units(Rules(unit, least, most, least_step, most_step, up, down), unit)
     # A bound of 16Gi must hold 16Gi, so memory's are rounded only to bytes.
