@@ -5,6 +5,8 @@ import os
 import secrets
 import signal
 import socket
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -33,6 +35,19 @@ def test_a_port_stays_put_through_sleep_and_a_gateway_crash_and_a_request_wakes(
 
     cluster.change(ports=None).until(lambda body: "ports" not in body["status"])
     assert not listens(port)
+
+
+def test_an_endpoint_whose_port_was_taken_moves_and_its_kubeconfig_follows(rig, cluster):
+    def take():
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", urlsplit(before).port))
+
+    before = cluster.apply().ready().status["endpoint"]
+    os.kill(rig.pid("gateway"), signal.SIGKILL)
+    with eventually(take, every=0.002):
+        after = cluster.until(lambda body: body["status"]["endpoint"] != before)["status"]["endpoint"]
+    eventually(lambda: after in cluster.kubeconfig())
+    assert "was taken" in eventually(lambda: rig.events(cluster.namespace, "EndpointMoved"))[0]["message"]
 
 
 def test_a_tenant_cannot_name_a_host_port(cluster):

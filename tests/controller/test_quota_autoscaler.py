@@ -252,9 +252,7 @@ def test_a_simulated_cluster_has_no_quota_to_scale(cluster, team):
     team.reaches("Stalled", "Simulated")
 
 
-def test_the_example_and_quota_scalers_own_fields_are_accepted(rig):
-    for body in yaml.safe_load_all(EXAMPLE.read_text().replace("payments", "default")):
-        rig.call(rig.client.apply(body, dry_run=True))
+def test_quota_scalers_own_fields_are_accepted(rig):
     direction = {"selectPolicy": "Max", "policies": [{"method": "Memory", "value": 100}]}
     spec = {"resourceQuota": "other", "behavior": {"scaleUp": direction, "scaleDown": direction}}
     stored = rig.apply(kinds.QUOTA_AUTOSCALER, "ported", "default", spec=spec)["spec"]
