@@ -59,6 +59,7 @@ def test_json_is_read_with_the_escapes_that_programs_write():
         (OBJECT + "data:\n  a: b\n c: d\n", "line 6: did not find expected key"),
         (OBJECT + OBJECT, 'line 4: the key "apiVersion" is given twice'),
         (OBJECT + "data: {{ .Values }}\n", "line 4: a key must be text"),
+        (OBJECT + "data:\n\ta: b\n", "line 5: YAML cannot indent with a tab"),
         ("Some notes.\n", "line 1: this is not a Kubernetes object"),
         (OBJECT.replace("kind", "Kind"), "needs a kind"),
         (OBJECT.replace("v1", "../v1"), "needs an apiVersion"),

@@ -27,6 +27,9 @@ _INTEGER = re.compile(r"[-+]?(0x[0-9a-fA-F]{1,16}|0o?[0-7]{1,22}|0b[01]{1,64}|0|
 _FLOAT = re.compile(r"[-+]?(\.[0-9]{1,99}|[0-9]{1,99}(\.[0-9]{0,99})?)([eE][-+]?[0-9]{1,2})?")
 _ESCAPED_PAIR = re.compile(r"\\\\|(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))")
 """How JSON may spell an emoji, and the one thing in it that is not YAML."""
+_PLAINER = {
+    "found character that cannot start any token": "YAML cannot indent with a tab, or start with `, @ or %"
+}
 _TAG = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_TAG + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 
@@ -63,7 +66,8 @@ def read(data: bytes, budget: Budget) -> list[tuple[int, Any]]:
         raise Unreadable("it is not UTF-8 text") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Unreadable(f"line {line}: {error.problem} {error.context or ''}".rstrip()) from None
+        cause = _PLAINER.get(error.problem or "", f"{error.problem} {error.context or ''}".rstrip())
+        raise Unreadable(f"line {line}: {cause}") from None
     except yaml.YAMLError as error:
         raise Unreadable(str(error).partition("\n")[0]) from None
 

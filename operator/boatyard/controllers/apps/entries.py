@@ -102,7 +102,7 @@ def _objects(document: Any, line: int) -> Iterator[Object]:
             raise documents.Unreadable(f"line {line}: {cause}")
 
     require(isinstance(document, dict), "this is not a Kubernetes object")
-    require(_is(document.get("kind"), "[A-Za-z][-A-Za-z0-9]{0,62}"), "the object needs a kind")
+    require(_is(document.get("kind"), "[A-Za-z][-A-Za-z0-9]{0,62}"), "the object needs a kind, such as Pod")
     if document["kind"].endswith("List") and isinstance(document.get("items"), list):
         for item in document["items"]:
             yield from _objects(item, line)
@@ -110,7 +110,8 @@ def _objects(document: Any, line: int) -> Iterator[Object]:
     what, metadata = f"the {document['kind']}", document.get("metadata")
     version = "([a-z0-9][-a-z0-9.]{0,252}/)?[a-z][-a-z0-9]{0,62}"
     require(_is(document.get("apiVersion"), version), f"{what} needs an apiVersion, such as apps/v1")
-    require(isinstance(metadata, dict) and _is(metadata.get("name"), _NAME), f"{what} needs a metadata.name")
+    named = isinstance(metadata, dict) and _is(metadata.get("name"), _NAME)
+    require(named, f"{what} needs a metadata.name, as text with no / or %")
     require(_is(metadata.get("namespace") or "default", _NAME), f"{what} has an invalid namespace")
     require(isinstance(metadata.get("labels") or {}, dict), f"the labels of {what} are not a mapping")
     body = {field: value for field, value in document.items() if field != "status"}
