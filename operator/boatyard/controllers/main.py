@@ -1,6 +1,7 @@
 """The controller process."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -51,6 +52,9 @@ RELEASE_SECONDS = 0.7
 
 
 def run(kubeconfig: str | None, context: str | None) -> None:
+    # Or full collections would go over every module and a whole fleet, again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
     logs.configure()
     timings = Timings.from_environment()
     make_private(paths.home())
