@@ -5,18 +5,21 @@ import itertools
 import json
 import os
 import socket
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import EntryPoint, EntryPoints
 
 import psutil
 import pytest
+from pydantic import ValidationError
 
 from boatyard_drivers import registry
-from boatyard_drivers.plugin import client, process
+from boatyard_drivers.plugin import client, messages, process
 from boatyard_drivers.protocol import SSH_PORT, Capabilities, DriverError, DriverSettings, HostUnfit, Power
 from tests.contract.machines import SIZE, request_for
 from tests.unit import scripted_plugin
+from tests.unit.garbling import distortions
 
 TOKEN = "hunter2-token"
 REQUEST = request_for("image")
@@ -65,9 +68,9 @@ def calls(tmp_path):
     [
         ("hang", 'did not answer "get" within'),
         ("crash", "ended with status 3"),
-        ("flood", "a line of over 8 MiB"),
+        ("flood", "a line of over 2 MiB"),
         ("Starting up...", "not a reply"),
-        ("[" * 5000, "not a reply"),
+        (f'{{"id": 3, "result": {"[" * 300}{"]" * 300}}}', "not a reply"),
         ('{"id": 99, "result": null}', "a call that was not made"),
     ],
     ids=lambda text: text[:12],
@@ -115,11 +118,43 @@ async def test_following_a_plugin_that_has_to_start_reports_every_machine(plugin
         ({"result": MACHINE | {"created": "2030-01-01T00:00:00"}}, "time zone"),
         ({"result": MACHINE | {"mesh_endpoint": "a:1\n[Peer]"}}, "address:port"),
         ({"result": MACHINE | {"memory_lost": "x" * 2000}}, "over 1000"),
+        ({"result": MACHINE | {"created": "9999-12-31T00:00:00Z"}}, "a year"),
+        ({"result": MACHINE | {"size": vars(SIZE) | {"memory": -1}}}, "negative"),
     ],
 )
 async def test_a_bad_answer_is_named_and_never_taken_for_a_missing_machine(plugin, reply, words):
     with pytest.raises(DriverError, match=words):
         await plugin(get=reply).get("m")
+
+
+async def test_a_change_that_answers_with_another_machine_fails(plugin):
+    with pytest.raises(DriverError, match="asked for mine, and gave m"):
+        await plugin(shut_down={"result": MACHINE}).shut_down("mine")
+
+
+def test_a_list_full_of_faults_is_refused_at_its_first():
+    with pytest.raises(ValidationError) as refusal:
+        messages.MACHINES.validate_python([{}] * 10_000)
+    assert {error["loc"][0] for error in refusal.value.errors()} == {0}
+
+
+@pytest.mark.parametrize(
+    ("form", "result"),
+    [
+        (messages.MACHINE, MACHINE | {"clock_moved": 1, "mesh_endpoint": "a:1"}),
+        (messages.REPORT, {"accelerator": "kvm", "cpus": 1, "memory": 1, "free_memory": 1, "free_disk": 1}),
+        (messages.GREETING, {"protocol": 1, "capabilities": {"save": True}}),
+        (messages.ADDRESS, {"address": "127.0.0.1", "port": 1}),
+    ],
+    ids=["machine", "report", "greeting", "address"],
+)
+def test_a_garbled_reply_is_refused_or_checks_out_again(form, result):
+    accepted = []
+    for line in distortions({"id": 1, "result": result, "error": None}):
+        with suppress(ValidationError):
+            accepted.append(form.validate_python(messages.LINE.validate_json(line).result))
+    assert accepted
+    assert [form.validate_json(form.dump_json(each)) for each in accepted] == accepted
 
 
 async def test_credentials_reach_the_plugin_on_its_input_alone(plugin, tmp_path):
@@ -210,3 +245,11 @@ async def test_a_faulty_entry_point_makes_the_host_unfit(plugin, monkeypatch, ta
     monkeypatch.setattr(registry, "entry_points", lambda group: found)
     with pytest.raises(HostUnfit, match=words):
         plugin("mine")
+
+
+async def test_a_missing_libvirt_extra_is_named_with_its_install_command(plugin, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("boatyard_drivers.libvirt")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "libvirt", None)
+    with pytest.raises(HostUnfit, match="pip install libvirt-python"):
+        plugin("libvirt")

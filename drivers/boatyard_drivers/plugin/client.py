@@ -11,7 +11,7 @@ from boatyard_drivers.feed import Feed
 from boatyard_drivers.files import make_private
 from boatyard_drivers.plugin import messages
 from boatyard_drivers.plugin.process import Process
-from boatyard_drivers.protocol import Capabilities, DriverError, DriverSettings, HostUnfit
+from boatyard_drivers.protocol import Capabilities, DriverError, DriverSettings, HostUnfit, Machine
 from boatyard_drivers.turns import SharedAttempt
 
 QUICK_SECONDS = 30
@@ -79,14 +79,20 @@ class Client:
         reply = await process.ask(method, params, SLOW_SECONDS if method in _SLOW else QUICK_SECONDS)
         if reply.error:
             raise self._refusal(reply.error, params)
+        if "result" not in reply.model_fields_set:  # Leaving it out must not pass for "no such machine".
+            raise self._bad_answer(method, "it has no result")
         try:
-            if "result" in reply.model_fields_set:  # Leaving it out must not pass for "no such machine".
-                return answer.validate_python(reply.result)
-            problem = "it has no result"
+            result = answer.validate_python(reply.result)
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
-            problem = f"{'.'.join(map(str, ('result', *first['loc'])))}: {first['msg']}"
-        raise DriverError(f'The plug-in {self._program.name} gave a bad answer to "{method}" ({problem}).')
+            place = ".".join(map(str, ("result", *first["loc"])))
+            raise self._bad_answer(method, f"{place}: {first['msg']}") from None
+        if isinstance(result, Machine) and result.id != params["id"]:
+            raise self._bad_answer(method, f"it was asked for {params['id']}, and gave {result.id}")
+        return result
+
+    def _bad_answer(self, method: str, problem: str) -> DriverError:
+        return DriverError(f'The plug-in {self._program.name} gave a bad answer to "{method}" ({problem}).')
 
     def _refusal(self, failure: messages.Failure, params: dict[str, Any]) -> DriverError:
         if failure.kind == "NoSuchMachine" and "id" in params:

@@ -54,12 +54,9 @@ class PluginDriver:
         return await self._turns.take(request.id, work)
 
     async def get(self, machine_id: str) -> Machine | None:
-        machine = None
         with suppress(NoSuchMachine):
-            machine = await self._call("get", messages.MACHINE_OR_NONE, id=rules.checked_name(machine_id))
-        if machine and machine.id != machine_id:
-            raise DriverError(f"The plug-in {self._name} was asked for {machine_id}, and gave {machine.id}.")
-        return machine
+            return await self._call("get", messages.MACHINE_OR_NONE, id=rules.checked_name(machine_id))
+        return None
 
     async def list(self) -> Sequence[Machine]:
         return await self._call("list", messages.MACHINES)

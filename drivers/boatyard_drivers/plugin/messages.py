@@ -3,13 +3,13 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, IPvAnyAddress, TypeAdapter
+from pydantic import AfterValidator, BaseModel, FailFast, Field, IPvAnyAddress, TypeAdapter
 
 from boatyard_drivers import rules
 from boatyard_drivers.protocol import HostReport, Machine
 
 VERSION = 1
-LONGEST_LINE = 8 << 20
+LONGEST_LINE = 2 << 20
 LONGEST_TEXT = 1000
 _ENDPOINT = re.compile(r"([\w.:\[\]-]+:\d+)?", re.ASCII)
 
@@ -48,14 +48,15 @@ class TcpAddress(BaseModel):
 
 
 class UnixAddress(BaseModel):
-    path: str = Field(pattern=r"^/[^\x00]+$")
+    path: str = Field(pattern=r"^/[^\x00]+$", max_length=LONGEST_TEXT)
 
 
 def _sound_machine(machine: Machine) -> Machine:
     if not rules.is_name(machine.id):
         raise ValueError("id must be a plain name")
-    if machine.created.tzinfo is None:
-        raise ValueError("created needs a time zone")
+    if machine.created.tzinfo is None or not 1970 <= machine.created.year < 3000:
+        raise ValueError("created needs a time zone, and a year from 1970 to 2999")
+    _check_amounts(*vars(machine.size).values(), abs(machine.clock_moved or 0))
     if not _ENDPOINT.fullmatch(machine.mesh_endpoint):
         raise ValueError("mesh_endpoint must be address:port")
     if any(isinstance(value, str) and len(value) > LONGEST_TEXT for value in vars(machine).values()):
@@ -66,7 +67,13 @@ def _sound_machine(machine: Machine) -> Machine:
 def _sound_report(report: HostReport) -> HostReport:
     if not rules.is_name(report.accelerator):
         raise ValueError("accelerator must be one word")
+    _check_amounts(*(value for value in vars(report).values() if isinstance(value, int)))
     return report
+
+
+def _check_amounts(*amounts: int) -> None:
+    if not all(0 <= amount < 1 << 63 for amount in amounts):
+        raise ValueError("an amount is negative, or needs over 63 bits")
 
 
 _Machine = Annotated[Machine, AfterValidator(_sound_machine)]
@@ -76,7 +83,8 @@ GREETING = TypeAdapter(Greeting)
 REPORT: TypeAdapter[HostReport] = TypeAdapter(Annotated[HostReport, AfterValidator(_sound_report)])
 MACHINE: TypeAdapter[Machine] = TypeAdapter(_Machine)
 MACHINE_OR_NONE: TypeAdapter[Machine | None] = TypeAdapter(_Machine | None)
-MACHINES: TypeAdapter[list[Machine]] = TypeAdapter(list[_Machine])
+# A line has room for millions of faults, and collecting them all would take gigabytes.
+MACHINES: TypeAdapter[list[Machine]] = TypeAdapter(Annotated[list[_Machine], FailFast()])
 ADDRESS: TypeAdapter[TcpAddress | UnixAddress] = TypeAdapter(TcpAddress | UnixAddress)
 TEXT = TypeAdapter(str)
 NOTHING: TypeAdapter[None] = TypeAdapter(None)
