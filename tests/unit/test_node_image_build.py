@@ -88,6 +88,11 @@ async def test_failed_tool_is_reported_with_its_last_words(tmp_path):
         await tools.run("Baking", "sh", "-c", "echo no space >&2; exit 1", cwd=tmp_path)
 
 
+async def test_a_tool_has_the_proxy_under_the_name_that_apt_reads(tmp_path, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:1")
+    assert await tools.run("Looking", "printenv", "http_proxy", cwd=tmp_path) == "http://127.0.0.1:1"
+
+
 async def test_cancelling_a_tool_ends_its_children_too(tmp_path):
     started = asyncio.get_running_loop().create_future()
     script = "sleep 1000 & echo $!; wait"

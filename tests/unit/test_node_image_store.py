@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import tarfile
+from unittest.mock import ANY
 
 import pytest
 from typer.testing import CliRunner
@@ -18,7 +19,7 @@ from boatyard.nodeimage import contents, debian, recipe, store
 from boatyard.nodeimage.exporting import export
 from boatyard.nodeimage.importing import import_
 from boatyard.nodeimage.prune import prune
-from boatyard.sources import programs, versions
+from boatyard.sources import programs, receipts, versions
 
 VERSION = "1.33.4"
 OLD = "0" * 32
@@ -84,7 +85,7 @@ async def test_imported_image_serves_a_host_with_no_tools_and_no_network(tmp_pat
     cannot_build()
     await import_(file, print)
     image = await store.ensure(await versions.resolve("1.33"), pytest.fail)
-    assert recipe.files(image.path) == original | {store.IMPORTED_MARK: b""}
+    assert recipe.files(image.path) == original | {store.IMPORTED_MARK: b"", receipts.NAME: ANY}
     assert (image.path / "disk.qcow2").stat().st_mode & 0o077 == 0
     assert os.access(await programs.kubectl(VERSION, pytest.fail), os.X_OK)
     assert os.access(await programs.etcd(pytest.fail), os.X_OK)
@@ -124,7 +125,7 @@ def special(name, kind):
         (lambda m: [*m[:-1], special(m[-1][0].name, tarfile.SYMTYPE)], "not where"),
         (lambda m: [*m[:-1], special(m[-1][0].name, tarfile.LNKTYPE)], "not where"),
         (lambda m: [(m[0][0], m[0][1].replace(b'"digest": "', b'"digest": "../')), *m[1:]], "contents"),
-        (lambda m: [(m[0][0], m[0][1].replace(b'"format": 1', b'"format": 2')), *m[1:]], "contents"),
+        (lambda m: [(m[0][0], m[0][1].replace(b'"format": 1', b'"format": 2')), *m[1:]], "newer"),
         (lambda m: [(m[0][0], b" " * 100_000)], "no room"),
     ],
 )
@@ -157,6 +158,32 @@ async def test_disk_that_names_a_host_file_is_refused(tmp_path, option):
 async def test_image_of_another_version_than_listed_is_refused(tmp_path, text):
     (plant() / "image.json").write_text(text)
     await assert_refused(await carry_away(tmp_path), "does not describe")
+
+
+@pytest.mark.parametrize("name", ["disk.qcow2", "image.json"])
+async def test_damaged_image_is_never_used_and_importing_mends_it(tmp_path, cannot_build, name):
+    original = (plant() / name).read_bytes()
+    file = await carry_away(tmp_path)
+    cannot_build()
+    os.truncate((await import_(file, print)).path / name, 9)
+    assert store.images() == []
+    with pytest.raises(NeedsPerson, match="node-image import"):
+        await store.ensure(VERSION, print)
+    await import_(file, print)
+    assert ((await store.ensure(VERSION, print)).path / name).read_bytes() == original
+
+
+async def test_prune_removes_damaged_images_and_keeps_what_is_newer_or_not_boatyards():
+    damaged, newer = plant(), plant(OLD)
+    (damaged / "image.json").write_text("{")
+    (newer / receipts.NAME).write_text('{"format": 2}')
+    theirs = [paths.images() / "album", debian.entry().with_name("patches")]
+    for directory in theirs:
+        directory.mkdir(parents=True)
+    with pytest.raises(BoatyardError, match="node-image prune"):
+        await store.ensure(VERSION, print)
+    prune(everything=True)
+    assert [path.exists() for path in (damaged, newer, *theirs)] == [False, True, True, True]
 
 
 def test_prune_keeps_only_what_would_be_used_again():

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from pydantic import ValidationError
+
 from boatyard import paths
 from boatyard.errors import BoatyardError
 from boatyard.nodeimage import contents, store
@@ -71,8 +73,10 @@ def _next(archive: tarfile.TarFile, name: str, max_size: int) -> IO[bytes]:
 def _listing(archive: tarfile.TarFile) -> Contents:
     try:
         return Contents.model_validate_json(_next(archive, contents.NAME, MAX_LISTING_SIZE).read())
-    except ValueError:
-        raise Refused("this version of Boatyard cannot read its list of contents") from None
+    except ValidationError as error:
+        if any(each["loc"] == ("format",) for each in error.errors()):
+            raise BoatyardError(f"A newer Boatyard exported {archive.name!s}. Upgrade this one.") from None
+        raise Refused("its list of contents is damaged") from None
 
 
 def _unpack_next(archive: tarfile.TarFile, name: str, sha256: str | None, into: Path) -> None:
@@ -91,7 +95,7 @@ def _unpack_next(archive: tarfile.TarFile, name: str, sha256: str | None, into: 
 def _check_manifest(image: Path, version: str) -> None:
     try:
         matches = store.NodeImage.at(image).version == version
-    except (ValueError, KeyError, TypeError):
+    except BoatyardError:
         matches = False
     if not matches:
         raise Refused(f"its image.json does not describe Kubernetes {version}")

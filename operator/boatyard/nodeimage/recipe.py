@@ -8,6 +8,8 @@ from boatyard.sources import programs
 GUEST = Path(__file__).parent / "guest"
 DEBIAN = GUEST / "debian"
 DEBIAN_SUITE = "trixie"
+ANY_DIGEST = "[0-9a-f]" * 32
+"""As a glob. The cache may be a directory that has other uses."""
 REVISION = "1"
 """Raise this when a change to the code, and not to `GUEST`, changes what is built."""
 

@@ -1,6 +1,7 @@
 """The node images in the cache."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from boatyard import paths
 from boatyard.errors import BoatyardError
 from boatyard.nodeimage import builder, debian, payload, recipe, stock_roles, tools
-from boatyard.sources import programs
+from boatyard.sources import programs, receipts
 from boatyard.sources.cache import Progress, cached
 from boatyard_drivers.qemu.threads import in_thread
 
@@ -25,7 +26,11 @@ class NodeImage:
 
     @classmethod
     def at(cls, path: Path) -> "NodeImage":
-        return cls(path, json.loads((path / "image.json").read_bytes()))
+        with suppress(FileNotFoundError, ValueError):
+            match manifest := json.loads((path / "image.json").read_bytes()):
+                case {"kubernetesVersion": str()}:
+                    return cls(path, manifest)
+        raise BoatyardError(f"The node image {path} is damaged. Run `boatyard node-image prune`.")
 
     @property
     def digest(self) -> str:
@@ -54,8 +59,12 @@ class NodeImage:
 
 
 def images() -> list[NodeImage]:
-    """Newest first."""
-    found = [NodeImage.at(path.parent) for path in paths.images().glob("[0-9a-f]*/image.json")]
+    """Those that can be used, newest first."""
+    found = []
+    for path in paths.images().glob(recipe.ANY_DIGEST):
+        if receipts.state(path) is receipts.State.WHOLE:
+            with suppress(BoatyardError):
+                found.append(NodeImage.at(path))
     return sorted(found, key=lambda image: image.created, reverse=True)
 
 

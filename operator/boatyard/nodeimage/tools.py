@@ -8,6 +8,7 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from urllib.request import getproxies
 
 from boatyard.errors import BoatyardError, NeedsPerson
 
@@ -49,6 +50,8 @@ async def run(
         # If this process is killed, timeout gets a signal and passes it to all that the command started.
         *("setpriv", "--pdeathsig", "TERM", "timeout", f"{PATIENCE_MINUTES}m", *command),
         cwd=cwd,
+        # apt reads these in lower case only.
+        env=os.environ | {f"{scheme}_proxy": value for scheme, value in getproxies().items()},
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from boatyard.errors import NeedsPerson
+from boatyard.sources import receipts
+from boatyard.sources.receipts import State
 from boatyard_drivers.files import sync
 from boatyard_drivers.qemu.threads import in_thread
 
@@ -15,10 +18,13 @@ Progress = Callable[[str], None]
 
 
 async def cached(entry: Path, fill: Callable[[Path], Awaitable[None]], progress: Progress) -> Path:
-    """Returns `entry`, first having `fill` write it into an empty directory if it is absent."""
-    if not entry.is_dir():
+    """Returns `entry`, first having `fill` write it into an empty directory if it is absent or damaged."""
+    if not _is_whole(entry):
         async with workspace(entry, progress) as directory:
-            if not entry.is_dir():
+            if not _is_whole(entry):
+                if entry.exists():
+                    progress(f"Replacing {entry}, which is damaged")
+                    await in_thread(_throw_out, entry, directory / entry.name)
                 await fill(directory)
                 await in_thread(_publish, directory, entry)
     return entry
@@ -50,19 +56,36 @@ def unfinished(parent: Path) -> list[Path]:
 
 
 def discard(entry: Path) -> bool:
-    """Removes an entry, or what was left of making it. Returns False if it is being made now."""
+    """Removes an entry, or what was left of making it. False if it is being made, or is too new."""
+    if receipts.state(entry) is State.NEWER:
+        return False
     try:
         with _lock(entry):
             _remove(_partial(entry))
-            with suppress(FileNotFoundError):
-                entry.rename(_partial(entry))
-            _remove(_partial(entry))
+            _throw_out(entry, _partial(entry))
     except Timeout:
         return False
     return True
 
 
+def _is_whole(entry: Path) -> bool:
+    if (state := receipts.state(entry)) is State.NEWER:
+        raise NeedsPerson(
+            "CacheTooNew",
+            f"{entry} was made by a newer Boatyard. Upgrade this one, or give it its own BOATYARD_CACHE.",
+        )
+    return state is State.WHOLE
+
+
+def _throw_out(entry: Path, aside: Path) -> None:
+    """It goes in one step, so that a part of it is never taken for the whole."""
+    with suppress(FileNotFoundError):
+        entry.rename(aside)
+    _remove(aside)
+
+
 def _publish(directory: Path, entry: Path) -> None:
+    receipts.write(directory)
     for path in (*directory.iterdir(), directory):
         sync(path)
     directory.rename(entry)

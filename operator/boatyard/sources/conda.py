@@ -10,6 +10,7 @@ from rattler.package_streaming import download_and_extract
 from boatyard import paths
 from boatyard.errors import BoatyardError
 
+CHANNEL = "conda-forge"
 KUBERNETES_PACKAGES = ("kubernetes-server", "kubernetes-node", "kubernetes-client")
 
 
@@ -40,7 +41,7 @@ async def fetch(package: str, version: str, programs: Collection[str], directory
 async def _query(*specs: str) -> list[RepoDataRecord]:
     gateway = Gateway(cache_dir=paths.cache() / "conda-forge")
     try:
-        found = await gateway.query(["conda-forge"], ["linux-64"], specs, recursive=False)
+        found = await gateway.query([CHANNEL], ["linux-64"], specs, recursive=False)
     except Exception as error:
         raise _unreachable(error) from error
     return [record for records in found for record in records]
@@ -48,4 +49,7 @@ async def _query(*specs: str) -> list[RepoDataRecord]:
 
 def _unreachable(error: Exception) -> BoatyardError:
     cause = str(error).partition("\n")[0]
-    return BoatyardError(f"Could not download from conda-forge ({cause}). Check the network and try again.")
+    return BoatyardError(
+        f"Could not download from conda-forge ({cause}). "
+        f"Check the network, any HTTPS_PROXY, and the free space in {paths.cache()}."
+    )

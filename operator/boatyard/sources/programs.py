@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from boatyard import paths
-from boatyard.sources import systems
+from boatyard.sources import receipts, systems
 from boatyard.sources.cache import Progress, cached
 
 KUBERNETES = (
@@ -61,7 +61,7 @@ async def kubectl(version: str, progress: Progress) -> Path:
         else:
             await upstream.fetch(program, version, directory, system)
 
-    if system == systems.NODES and entry("kubernetes", version).is_dir():
+    if system == systems.NODES and receipts.state(entry("kubernetes", version)) is receipts.State.WHOLE:
         return entry("kubernetes", version) / program
     return await cached(entry("kubectl", version), download, progress) / program
 

@@ -65,7 +65,7 @@ async def _text(path: str) -> str:
 async def _get(path: str) -> AsyncIterator[aiohttp.ClientResponse]:
     site = (os.environ.get(MIRROR_VARIABLE) or "https://dl.k8s.io").rstrip("/")
     # A mirror's address may hold a password, so no message repeats it.
-    cure = f"Check the network and {MIRROR_VARIABLE}."
+    cure = f"Check the network, any HTTPS_PROXY, and {MIRROR_VARIABLE}."
     try:
         async with (
             aiohttp.ClientSession(timeout=TIMEOUT, trust_env=True) as session,

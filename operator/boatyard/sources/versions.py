@@ -17,7 +17,7 @@ async def resolve(version: str | None) -> str:
     """A minor version means its newest patch in the first source that has it, the cache being first."""
     if version is None:
         return DEFAULT
-    known = {DEFAULT, *programs.cached_kubernetes_versions()}
+    known = {DEFAULT, *filter(_is_release, programs.cached_kubernetes_versions())}
     wanted = _supported(version)
     if wanted is None:
         raise _unknown(version, known)
@@ -26,7 +26,7 @@ async def resolve(version: str | None) -> str:
 
     from boatyard.sources import conda
 
-    known |= {listed for listed in await conda.kubernetes_versions() if _supported(listed)}
+    known |= set(filter(_is_release, await conda.kubernetes_versions()))
     if found := _newest(wanted, known) or await _newest_upstream(wanted, known):
         return found
     raise _unknown(version, known)
@@ -36,14 +36,14 @@ async def _newest_upstream(wanted: str, known: Set[str]) -> str | None:
     from boatyard.sources import upstream
 
     try:
-        if _is_full(wanted):
+        if _is_release(wanted):
             return wanted if await upstream.has(wanted) else None
-        newest = _supported(await upstream.newest(wanted) or "")
+        newest = await upstream.newest(wanted) or ""
     except BoatyardError as error:
         raise BoatyardError(
             f"conda-forge has no Kubernetes {wanted} (available: {_listing(known)}). {error}"
         ) from error
-    return _newest(wanted, {newest}) if newest and _is_full(newest) else None
+    return _newest(wanted, {newest}) if _is_release(newest) else None
 
 
 def _supported(text: str) -> str | None:
@@ -51,8 +51,8 @@ def _supported(text: str) -> str | None:
     return match[1] if match and numbers(match[1]) >= numbers(OLDEST_MINOR) else None
 
 
-def _is_full(version: str) -> bool:
-    return version.count(".") == 2
+def _is_release(text: str) -> bool:
+    return text.count(".") == 2 and _supported(text) == text
 
 
 def _newest(wanted: str, versions: Set[str]) -> str | None:
