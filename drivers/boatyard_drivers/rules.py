@@ -1,6 +1,7 @@
 """What every driver refuses, in the same words."""
 
 import re
+from collections.abc import Iterable
 
 from boatyard_drivers.protocol import API_PORT, SSH_PORT, DriverError, HostUnfit, Machine, NoSuchMachine, Size
 
@@ -31,11 +32,22 @@ def half_made(machine_id: str) -> DriverError:
 
 
 def too_new(machine_id: str) -> HostUnfit:
-    return HostUnfit(f"Machine {machine_id} was made by a newer Boatyard. Upgrade this one.")
+    return HostUnfit(f"Machine {machine_id} was made or saved by a newer Boatyard. Upgrade this one.")
+
+
+def ports_lost(machine_id: str) -> DriverError:
+    return DriverError(f"The record of the ports of machine {machine_id} is damaged. Restart its cluster.")
 
 
 def closed() -> DriverError:
     return DriverError("The Host's driver was closed. Try again.")
+
+
+def check_options(driver: str, given: Iterable[str], *known: str) -> None:
+    if unknown := {*given} - {*known}:
+        raise HostUnfit(
+            f'The {driver} driver has no option "{min(unknown)}". It has {", ".join(known) or "none"}.'
+        )
 
 
 def check_owner(machine: Machine, installation: str) -> None:

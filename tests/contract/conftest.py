@@ -12,7 +12,7 @@ from boatyard.sources import versions
 from boatyard_drivers.protocol import DriverSettings, Power
 from boatyard_drivers.registry import open_driver
 from tests.contract.libvirtd import Libvirtd, libvirtd
-from tests.contract.machines import answering, closing, request_for
+from tests.contract.machines import AWKWARD, answering, closing, request_for
 from tests.contract.server import HOME, Server, booted_server
 
 EXAMPLE_PLUGIN = Path(__file__).parents[2] / "examples/plugin"
@@ -75,7 +75,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def host(driver_name, tmp_path_factory, request):
-    directory = tmp_path_factory.mktemp("host") / ("long, with spaces " * 7) / "local"
+    directory = tmp_path_factory.mktemp("host") / AWKWARD / "local"
     settings = DriverSettings(directory=directory, images=paths.images(), options={})
     image = "" if driver_name in PRETEND else asyncio.run(store.ensure(versions.DEFAULT, print)).digest
     with ExitStack() as stack:

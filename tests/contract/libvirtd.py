@@ -57,6 +57,10 @@ class Libvirtd:
         self.daemon.terminate()
         self.daemon.wait()
 
+    def kill(self):
+        self.daemon.kill()
+        self.daemon.wait()
+
     def start_sshd(self, *settings):
         if self.sshd:
             self.stop_sshd()

@@ -15,6 +15,8 @@ from boatyard_drivers.protocol import SSH_PORT, MachineRequest, Size
 KEYS = ClusterKeys.generate("contract")
 SIZE = Size(cpus=1, memory=512 << 20, disk=4 << 30)
 HOSTNAME = "under-test"
+AWKWARD = "a,file=b \"c\" 'd' $(e) <&> 船\n" * 7
+"""A directory's name, which is also too long for a Unix socket's address."""
 _CLIENT = paramiko.Ed25519Key.from_private_key(io.StringIO(KEYS.ssh_client))
 _HOST = paramiko.Ed25519Key.from_private_key(io.StringIO(KEYS.ssh_host))
 

@@ -63,7 +63,7 @@ async def test_memory_survives_a_save_and_the_ports_follow_the_host(host, driver
 
 async def test_a_machine_outlives_libvirtd_and_sshd_and_is_reached_again(host, driver, machine):
     server = host.libvirtd
-    for stop, start in ((server.stop, server.start), (server.stop_sshd, server.start_sshd)):
+    for stop, start in ((server.kill, server.start), (server.stop_sshd, server.start_sshd)):
         async with host.reporting("no-machine") as following:
             await asyncio.to_thread(stop)
             with pytest.raises(DriverError, match="was lost"):

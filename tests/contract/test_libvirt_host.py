@@ -3,8 +3,8 @@
 import asyncio
 import signal
 import subprocess
-import sys
 from dataclasses import replace
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -62,16 +62,8 @@ async def half_make(driver, image, **changes):
     return request.id
 
 
-def test_a_missing_extra_is_named_with_its_install_command():
-    script = (
-        "import sys; sys.modules['libvirt'] = None\n"
-        "from boatyard_drivers.registry import open_driver; open_driver('libvirt', None)"
-    )
-    last = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr.splitlines()[
-        -1
-    ]
-    assert "HostUnfit" in last
-    assert "pip install libvirt-python" in last
+def test_only_a_daemon_on_this_computer_is_local(settings, remote):
+    assert [open_driver("libvirt", each).capabilities.local for each in (settings, remote)] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -167,6 +159,23 @@ async def test_other_domains_and_pools_are_left_alone_whatever_their_names(serve
             await driver.create(request_for("one", id=name))
         await driver.destroy(name)
     assert theirs() == before
+
+
+@pytest.mark.parametrize(("text", "words"), [("{", "is damaged"), ('{"format": 2}', "newer Boatyard")])
+async def test_marks_that_cannot_be_read_are_kept_and_stop_no_other_machine(server, driver, text, words):
+    spoilt = await half_make(driver, "one")
+    metadata = ("metadata", f"boatyard-{spoilt}", "https://boatyard.dev/libvirt", "--config")
+    sound = server.virsh(*metadata)
+    server.virsh(*metadata, "--key", "boatyard", "--set", f"<machine>{text}</machine>")
+    try:
+        for call in (driver.list, driver.fence, partial(driver.destroy, spoilt)):
+            with pytest.raises(DriverError, match=words):
+                await call()
+        (server.disks / "boatyard/image.two.complete").unlink(missing_ok=True)
+        await driver.destroy(await half_make(driver, "two"))
+        assert {f"machine.{spoilt}.disk.qcow2", "image.one.disk.qcow2"} <= {*server.volumes()}
+    finally:
+        server.virsh(*metadata, "--key", "boatyard", "--set", sound)
 
 
 async def test_a_daemon_that_is_away_or_frozen_is_an_error_until_it_is_back(server, driver, monkeypatch):

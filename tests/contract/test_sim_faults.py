@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import aclosing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -86,3 +87,18 @@ async def test_a_crash_from_another_process_is_reported(tmp_path):
         assert await reported == "one"
     crashed = await driver.get("one")
     assert (crashed.power, crashed.saved) == (Power.STOPPED, False)
+
+
+@pytest.mark.parametrize(("text", "words"), [("{", "is damaged"), ('{"format": 2}', "newer Boatyard")])
+async def test_a_record_that_cannot_be_read_is_kept_and_stops_no_other_machine(tmp_path, text, words):
+    driver = sim(tmp_path)
+    (record := tmp_path / "sim/machines/spoilt").write_text(text)
+    for call in (driver.list, partial(driver.destroy, "spoilt")):
+        with pytest.raises(DriverError, match=words):
+            await call()
+    async with aclosing(driver.changes()) as changes:
+        reported = asyncio.ensure_future(anext(changes))
+        await asyncio.sleep(0)
+        await driver.create(REQUEST)
+        assert await reported == "one"
+    assert record.read_text() == text

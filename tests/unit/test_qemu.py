@@ -1,21 +1,35 @@
 """The qemu driver, as far as it goes with no guest: QEMU refuses this image's kernel."""
 
+import asyncio
+import fcntl
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tarfile
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 
-from boatyard_drivers import accelerator
+from boatyard_drivers import accelerator, forwards
 from boatyard_drivers.accelerator import Accelerator
-from boatyard_drivers.protocol import DriverError, DriverSettings, HostUnfit, MachineRequest, Power, Size
+from boatyard_drivers.protocol import (
+    API_PORT,
+    SSH_PORT,
+    DriverError,
+    DriverSettings,
+    HostUnfit,
+    MachineRequest,
+    Power,
+    Size,
+)
 from boatyard_drivers.qemu import console, saved
 from boatyard_drivers.qemu.driver import QemuDriver
-from boatyard_drivers.qemu.folder import Boot
+from boatyard_drivers.qemu.folder import Boot, Folder
 from boatyard_drivers.qemu.inventory import Inventory
+from tests.contract.machines import AWKWARD
 
 REQUEST = MachineRequest(
     id="one",
@@ -34,14 +48,14 @@ def driver(tmp_path):
     subprocess.run(["qemu-img", "create", "-qf", "qcow2", image / "disk.qcow2", "1G"], check=True)
     for name in ("kernel", "initrd", "cmdline"):
         (image / name).write_text("")
-    return QemuDriver(DriverSettings(directory=tmp_path / "host", images=image.parent, options={}))
+    return QemuDriver(DriverSettings(directory=tmp_path / AWKWARD, images=image.parent, options={}))
 
 
 @pytest.fixture
 async def folder(driver, tmp_path):
     with pytest.raises(DriverError, match="kernel"):
         await driver.create(REQUEST)
-    return Inventory(tmp_path / "host").folder("one")
+    return Inventory(tmp_path / AWKWARD).folder("one")
 
 
 @pytest.mark.parametrize(
@@ -107,14 +121,69 @@ async def test_a_process_with_a_stale_pid_is_left_alone(driver, folder):
         assert bystander.poll() is None
 
 
-@pytest.mark.parametrize(("text", "words"), [(json.dumps({"format": 2}), "newer Boatyard"), ("[", "damaged")])
-async def test_a_record_that_cannot_be_read_fails_the_listing_and_is_kept(driver, folder, text, words):
-    folder.record_file.write_text(text)
-    with pytest.raises(DriverError, match=words):
-        await driver.list()
-    with pytest.raises(DriverError, match=words):
-        await driver.destroy("one")
+@contextmanager
+def seemingly_running(folder):
+    with folder.process_lock.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+async def test_what_a_power_cut_leaves_is_a_stopped_machine_whose_qemu_starts_again(driver, folder):
+    folder.complete.touch()
+    folder.launch_file.write_text("")  # It is never synced.
+    folder.pid.write_text("1")
+    assert folder.monitor.is_socket()
+    (machine,) = await driver.list()
+    assert (machine.power, machine.complete) == (Power.STOPPED, True)
+    with pytest.raises(DriverError, match="kernel"):
+        await driver.set_power("one", Power.RUNNING)
+
+
+def test_only_a_port_that_is_taken_is_replaced():
+    before = forwards.choose({}, set(), None)
+    with socket.create_server(("127.0.0.1", before[SSH_PORT])):
+        after = forwards.choose(before, set(before.values()), None)
+    assert [guest for guest in before if before[guest] != after[guest]] == [SSH_PORT]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [(json.dumps({"format": 2}), "newer Boatyard"), ("[", "damaged. Restore"), (None, "missing. Restore")],
+)
+async def test_a_record_that_cannot_be_read_is_kept_and_stops_no_other_machine(driver, folder, text, words):
+    folder.record_file.unlink()
+    if text:
+        folder.record_file.write_text(text)
+    for outcome in await asyncio.gather(
+        driver.list(), driver.get("one"), driver.destroy("one"), return_exceptions=True
+    ):
+        assert isinstance(outcome, DriverError)
+        assert words in str(outcome)
     assert folder.disk.exists()
+    await driver.fence()
+    with pytest.raises(DriverError, match="kernel"):
+        await driver.create(replace(REQUEST, id="two"))
+    await driver.destroy("two")
+
+
+async def test_a_running_guest_is_reached_without_its_record_but_not_without_its_ports(driver, folder):
+    folder.record_file.write_text("")
+    launch = json.loads(folder.launch_file.read_text())
+    with seemingly_running(folder), socket.create_server(("127.0.0.1", launch["ports"][str(API_PORT)])):
+        (await driver.connect("one", API_PORT)).close()
+        folder.launch_file.write_text(json.dumps(launch | {"ports": {}}))
+        with pytest.raises(DriverError, match="Restart its cluster"):
+            await driver.connect("one", API_PORT)
+
+
+async def test_memory_that_a_newer_boatyard_saved_is_refused_and_kept(driver, folder):
+    folder.complete.touch()
+    folder.saved.mkdir()
+    folder.saved_seal.write_text(json.dumps({"format": 2}))
+    for call, argument in ((driver.set_power, Power.RUNNING), (driver.resize, REQUEST.size)):
+        with pytest.raises(HostUnfit, match="newer Boatyard"):
+            await call("one", argument)
+    assert (await driver.get("one")).saved
 
 
 async def test_a_long_console_log_is_cut_to_its_end(driver, folder):
@@ -136,9 +205,10 @@ async def test_a_long_console_log_is_cut_to_its_end(driver, folder):
         (lambda folder: saved.seal(folder, Boot(id="b", processor="kvm", memory_lost=""), "q35"), "with kvm"),
     ],
 )
-async def test_saved_memory_is_trusted_only_as_it_was_sealed(folder, harm, words):
+def test_saved_memory_is_trusted_only_as_it_was_sealed(tmp_path, harm, words):
+    folder = Folder(tmp_path)
     folder.saved.mkdir()
-    for path in (folder.saved_ram, folder.saved_devices):
+    for path in (folder.disk, folder.saved_ram, folder.saved_devices):
         path.write_text("state")
     saved.seal(folder, Boot(id="b", processor="emulation", memory_lost=""), "q35")
     assert saved.inspect(folder, "emulation").boot.id == "b"

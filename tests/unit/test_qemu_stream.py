@@ -1,10 +1,14 @@
 import io
 import tempfile
+from contextlib import suppress
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from boatyard_drivers.protocol import DriverError
 from boatyard_drivers.qemu.stream import PAGE, Splitter
+from tests.unit.garbling import garblings
 
 PAGES = 12
 SECTION = b"\0\0\0\2"
@@ -79,3 +83,20 @@ def test_all_that_follows_an_unknown_record_is_kept_as_it_is(pages):
 def test_a_stream_that_is_cut_short_ends_the_split():
     for length in range(len(opening())):
         assert split(opening()[:length])[1] == opening()[:length]
+
+
+@pytest.mark.parametrize("number", [PAGES, 1 << 51])
+def test_a_page_outside_the_memory_fails_the_save(number):
+    sent = records([(b"ram", 0, 1), (b"ram", number, 1)])
+    with pytest.raises(DriverError, match="outside"):
+        split(opening() + b"".join(record for record, _ in sent) + END + DEVICES)
+
+
+def test_a_garbled_stream_is_split_within_the_memory_or_fails_the_save():
+    sent = b"".join(record for record, _ in records([(b"ram", number, 0) for number in range(PAGES)]))
+    for head in garblings(opening() + sent + (5 * PAGE | 0x28).to_bytes(8)):
+        stream = head + bytes(PAGE) + END + DEVICES
+        with suppress(DriverError):
+            ram, rest = split(stream)
+            assert len(ram) == PAGES * PAGE
+            assert rest.endswith(DEVICES[-100:])

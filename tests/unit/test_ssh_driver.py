@@ -4,6 +4,7 @@ import gzip
 import io
 import random
 import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -14,6 +15,7 @@ from boatyard_drivers.remote.login import Login
 from boatyard_drivers.ssh import image, marks
 from boatyard_drivers.ssh.image import MEBIBYTE
 from boatyard_drivers.ssh.options import Options
+from tests.unit.garbling import garblings
 
 MARKS = Record(
     installation="ours",
@@ -53,11 +55,19 @@ def test_a_description_gives_back_the_marks_and_the_ports(address, endpoint):
 
 
 @pytest.mark.parametrize(
-    ("record", "complaint"), [("unreadable", "on rack is damaged"), ('m-1 {"format": 2}', "newer Boatyard")]
+    ("record", "complaint"),
+    [("unreadable", "on rack is damaged"), ("", "is damaged"), ('m-1 {"format": 2}', "newer Boatyard")],
 )
 def test_marks_that_cannot_be_read_are_an_error_and_not_an_empty_machine(record, complaint):
     with pytest.raises(DriverError, match=complaint):
         marks.parse(f"true|Stopped||{record}", "rack")
+
+
+@pytest.mark.parametrize("launch", ["", "boot", "boot run 1", "boot run 1 2 x"])
+def test_a_launch_that_was_cut_short_counts_as_none(launch):
+    node = marks.parse(f"true|Stopped|{launch}|m-1 {MARKS}", "rack")
+    assert (node.marks, node.ports, node.machine.mesh_endpoint) == (MARKS, {}, "")
+    assert marks.parse(f"false|Stopped|{launch}|", "rack") is None
 
 
 def qcow2(directory, content, *options):
@@ -89,3 +99,12 @@ def test_a_disk_that_is_compressed_or_cut_short_is_refused(tmp_path, options, ke
     disk.write_bytes(disk.read_bytes()[:kept])
     with pytest.raises(DriverError, match="damaged"):
         list(image.stream(disk))
+
+
+def test_a_disk_with_a_garbled_header_is_sent_or_refused(tmp_path):
+    disk = qcow2(tmp_path, bytes(MEBIBYTE), "-o", "cluster_size=4k")
+    whole = disk.read_bytes()
+    for header in garblings(whole[:48]):
+        disk.write_bytes(header + whole[48:])
+        with suppress(DriverError):
+            assert gzip.decompress(b"".join(image.stream(disk))).endswith(b"end\n")

@@ -31,7 +31,7 @@ def define(daemon: libvirt.virConnect, marks: Marks, replacing: Marked | None = 
         "domain",
         node("name", PREFIX + marks.id),
         *([node("uuid", replacing.domain.UUIDString())] if replacing else []),
-        node("metadata", node("boatyard:machine", marks.model_dump_json(), **{"xmlns:boatyard": NAMESPACE})),
+        node("metadata", node("boatyard:machine", str(marks), **{"xmlns:boatyard": NAMESPACE})),
         node("memory", mebibytes(marks.size.memory), unit="MiB", dumpCore="off"),
         node("vcpu", marks.size.cpus),
         node("cpu", mode="host-passthrough") if kvm else emulated_cpu,

@@ -18,6 +18,7 @@ from boatyard_drivers.libvirt.marks import Marked
 from boatyard_drivers.libvirt.options import Options
 from boatyard_drivers.protocol import (
     Capabilities,
+    DriverError,
     DriverSettings,
     HostReport,
     Machine,
@@ -44,9 +45,15 @@ class LibvirtDriver:
         return await self._caller.call(_report)
 
     async def fence(self) -> None:
+        def is_outdated(link: Link, domain: libvirt.virDomain) -> bool:
+            try:
+                machine = marks.read(domain)
+            except DriverError:
+                return True  # Its update raises this again, and holds up no other.
+            return machine is not None and switch.runs_unlike(machine, self._network(link))
+
         def outdated(link: Link) -> Sequence[str]:
-            wanted = self._network(link)
-            return [each.marks.id for each in marks.every(link.daemon) if switch.runs_unlike(each, wanted)]
+            return [name for name, domain in marks.named(link.daemon).items() if is_outdated(link, domain)]
 
         def work(link: Link, machine: Marked) -> None:
             if switch.runs_unlike(machine, self._network(link)):

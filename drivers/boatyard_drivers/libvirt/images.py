@@ -1,11 +1,13 @@
 """Node images on the daemon's host: uploaded once, and kept until a newer upload finds them unused."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from boatyard_drivers import guest
 from boatyard_drivers.libvirt import marks, volumes
 from boatyard_drivers.libvirt.link import Link
+from boatyard_drivers.protocol import DriverError
 
 _PARTS = ("kernel", "initrd", volumes.DISK)
 _WHOLE = "complete"
@@ -33,5 +35,6 @@ class Images:
 
 def _drop_unused(link: Link, pool: volumes.Pool, held: list[str]) -> None:
     """A machine is defined before it looks for its image, so none can be about to use these."""
-    used = tuple(volumes.of_image(each.marks, "") for each in marks.every(link.daemon))
-    pool.delete(*(name for name in held if not name.startswith(used)))
+    with suppress(DriverError):  # A machine whose marks cannot be read may use any of them.
+        used = tuple(volumes.of_image(each.marks, "") for each in marks.every(link.daemon))
+        pool.delete(*(name for name in held if not name.startswith(used)))

@@ -2,7 +2,7 @@
 
 import io
 from contextlib import suppress
-from datetime import UTC, datetime
+from dataclasses import replace
 
 import libvirt
 
@@ -13,7 +13,7 @@ from boatyard_drivers.libvirt.images import Images
 from boatyard_drivers.libvirt.link import Link
 from boatyard_drivers.libvirt.marks import Marked
 from boatyard_drivers.libvirt.network import Network
-from boatyard_drivers.protocol import MachineRequest, Size, Stage
+from boatyard_drivers.protocol import MachineRequest, Size
 
 
 def create(link: Link, images: Images, request: MachineRequest, network: Network) -> Marked:
@@ -34,7 +34,7 @@ def resize(link: Link, machine: Marked, size: Size, network: Network) -> Marked:
     power.shut_down(machine, network)
     pool = volumes.Pool(link, machine.marks.directory)
     pool.grow(volumes.of_machine(machine.marks, volumes.DISK), guest.mebibytes(size.disk) << 20)
-    return define(link.daemon, machine.marks.model_copy(update={"size": size}), replacing=machine)
+    return define(link.daemon, replace(machine.marks, size=size), replacing=machine)
 
 
 def destroy(link: Link, machine: Marked) -> None:
@@ -48,19 +48,11 @@ def _furnish(link: Link, images: Images, request: MachineRequest, earlier: Marke
     """An earlier attempt holds nothing yet, and its size or image may be why it failed."""
     image = images.cache / rules.checked_name(request.image)
     guest.check_fit(request.size, guest.cached(image / volumes.DISK))
-    made = marks.Marks(
-        id=request.id,
-        installation=request.installation,
-        cluster=request.cluster,
-        stage=earlier.marks.stage if earlier else Stage.LAUNCHING,
-        created=earlier.marks.created if earlier else datetime.now(UTC),
-        size=request.size,
-        image=request.image,
-        cmdline=guest.cached(image / "cmdline").read_text().strip(),
-        directory=str(link.directory),
-    )
+    cmdline = guest.cached(image / "cmdline").read_text().strip()
+    made = marks.Marks.launching(request, id=request.id, cmdline=cmdline, directory=str(link.directory))
     pool = volumes.Pool(link, made.directory)  # First, since destroying the machine will need it too.
     if earlier:
+        made = replace(made, stage=earlier.marks.stage, created=earlier.marks.created)
         _empty(link, earlier)
     machine = define(link.daemon, made, replacing=earlier)
     images.provide(link, pool, made)

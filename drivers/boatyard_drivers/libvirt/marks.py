@@ -2,29 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from typing import Any
 from xml.etree import ElementTree
 
 import libvirt
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from boatyard_drivers import records, rules
-from boatyard_drivers.protocol import DriverError, Size, Stage
+from boatyard_drivers.libvirt.markup import document
+from boatyard_drivers.protocol import DriverError
 
 PREFIX = "boatyard-"
 NAMESPACE = "https://boatyard.dev/libvirt"
 
 
-class Marks(BaseModel):
-    format: int = records.FORMAT
+@dataclass(frozen=True, kw_only=True)
+class Marks(records.Record):
     id: str
-    installation: str
-    cluster: str
-    stage: Stage
-    created: datetime
-    size: Size
-    image: str
     cmdline: str
     directory: str
     """That of the pool with its volumes."""
@@ -32,7 +27,7 @@ class Marks(BaseModel):
     boot: str = ""
     run: str = ""
     memory_lost: str = ""
-    ports: dict[int, int] = {}
+    ports: dict[int, int] = field(default_factory=dict)
     """The host's port for each of the guest's, when it last ran."""
     mesh_endpoint: str = ""
 
@@ -45,12 +40,10 @@ class Marked:
         self.domain, self.marks = domain, marks
 
     def change(self, **changes: Any) -> None:
-        if (marks := self.marks.model_copy(update=changes)) != self.marks:
-            element = ElementTree.Element("machine")
-            element.text = marks.model_dump_json()
+        if (marks := replace(self.marks, **changes)) != self.marks:
             self.domain.setMetadata(
                 libvirt.VIR_DOMAIN_METADATA_ELEMENT,
-                ElementTree.tostring(element, encoding="unicode"),
+                document("machine", str(marks)),
                 "boatyard",
                 NAMESPACE,
                 libvirt.VIR_DOMAIN_AFFECT_CONFIG,
@@ -60,7 +53,7 @@ class Marked:
 
 def find(daemon: libvirt.virConnect, machine_id: str) -> Marked | None:
     with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
-        return _read(daemon.lookupByName(PREFIX + rules.checked_name(machine_id)))
+        return read(daemon.lookupByName(PREFIX + rules.checked_name(machine_id)))
     return None
 
 
@@ -70,9 +63,14 @@ def require(daemon: libvirt.virConnect, machine_id: str) -> Marked:
     raise rules.missing(machine_id)
 
 
+def named(daemon: libvirt.virConnect) -> dict[str, libvirt.virDomain]:
+    """The domains whose names could be ours, by id."""
+    domains = {each.name(): each for each in daemon.listAllDomains()}
+    return {name.removeprefix(PREFIX): domains[name] for name in sorted(domains) if name.startswith(PREFIX)}
+
+
 def every(daemon: libvirt.virConnect) -> list[Marked]:
-    named = sorted((each for each in daemon.listAllDomains() if each.name().startswith(PREFIX)), key=_name)
-    return [found for domain in named if (found := _read(domain))]
+    return [found for domain in named(daemon).values() if (found := read(domain))]
 
 
 @contextmanager
@@ -84,20 +82,17 @@ def tolerating(*codes: int) -> Iterator[None]:
             raise
 
 
-def _name(domain: libvirt.virDomain) -> str:
-    return str(domain.name())
-
-
-def _read(domain: libvirt.virDomain) -> Marked | None:
+def read(domain: libvirt.virDomain) -> Marked | None:
     with tolerating(libvirt.VIR_ERR_NO_DOMAIN):
         definition = ElementTree.fromstring(domain.XMLDesc(libvirt.VIR_DOMAIN_XML_INACTIVE))
         if (text := definition.findtext(f"metadata/{{{NAMESPACE}}}machine")) is None:
             return None
         try:
             marks = records.read(_MARKS, text, domain.name())
-        except records.DAMAGED:
+        except ValueError:
             raise DriverError(
-                f"The metadata of the domain {domain.name()} is damaged. Restore it, or undefine the domain."
+                f"The metadata of the domain {domain.name()} is damaged. Restore it, or give up the machine: "
+                "destroy and undefine the domain, and delete its volumes."
             ) from None
         # Someone's clone of a machine has its metadata, under another name.
         return Marked(domain, marks) if domain.name() == PREFIX + marks.id else None

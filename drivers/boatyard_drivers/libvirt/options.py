@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any, Self
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from boatyard_drivers import rules
 from boatyard_drivers.protocol import HostUnfit
 from boatyard_drivers.remote.login import Login
 
@@ -27,8 +28,7 @@ class Options:
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Self:
-        if unknown := options.keys() - {"uri", "directory"}:
-            raise HostUnfit(f'The libvirt driver has no option "{min(unknown)}". It has uri and directory.')
+        rules.check_options("libvirt", options, "uri", "directory")
         uri = str(options.get("uri"))
         try:
             scope, login = _split(uri)

@@ -18,11 +18,16 @@ _HOST_TROUBLE = ("Cannot allocate memory", "No space left", "Permission denied")
 
 
 def describe(machine: Marked) -> Machine:
-    power = observe(machine)
-    return Machine(
-        **{name: value for name, value in machine.marks if name in Machine.__dataclass_fields__},
-        power=power,
+    power, marks = observe(machine), machine.marks
+    return marks.machine(
+        marks.id,
+        power,
+        complete=marks.complete,
         saved=power is Power.STOPPED and bool(machine.domain.hasManagedSaveImage()),
+        boot=marks.boot,
+        run=marks.run,
+        memory_lost=marks.memory_lost,
+        mesh_endpoint=marks.mesh_endpoint,
     )
 
 

@@ -1,4 +1,4 @@
-"""QEMU's command line. It runs in the machine's directory, so no option holds a path of the user's.
+"""QEMU's command line. It runs in the machine's directory, so no path of the user's is split at commas.
 
 Saved memory fits only the devices that it was saved with: changing them costs sleeping machines a boot.
 """

@@ -11,15 +11,9 @@ async def describe(folder: Folder) -> Machine:
     power = await observe(folder)
     record, launch = folder.record(), folder.launch()
     console.trim(folder)
-    return Machine(
-        id=folder.id,
-        installation=record.installation,
-        cluster=record.cluster,
-        stage=record.stage,
-        created=record.created,
-        size=record.size,
-        image=record.image,
-        power=power,
+    return record.machine(
+        folder.id,
+        power,
         complete=folder.complete.exists(),
         saved=power is Power.STOPPED and saved.is_sealed(folder),
         boot=launch.boot.id if launch else "",

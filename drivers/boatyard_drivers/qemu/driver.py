@@ -16,7 +16,6 @@ from boatyard_drivers.protocol import (
     DriverError,
     DriverSettings,
     HostReport,
-    HostUnfit,
     Machine,
     MachineRequest,
     NoSuchMachine,
@@ -41,8 +40,7 @@ class QemuDriver:
     capabilities = Capabilities(local=True)
 
     def __init__(self, settings: DriverSettings) -> None:
-        if settings.options:
-            raise HostUnfit(f'The qemu driver takes no options. Remove "{min(settings.options)}".')
+        rules.check_options("qemu", settings.options)
         self._images, self._address = settings.images, settings.address
         self._inventory = Inventory(settings.directory)
         self._accelerator = accelerator.detect()
@@ -158,10 +156,10 @@ class QemuDriver:
         rules.check_port(port)
         folder = self._inventory.folder(machine_id)
         with explained(self._inventory.path), suppress(ConnectionError):
-            folder.record()
             # A dead machine's port may be another program's by now.
-            if process.is_alive(folder) and (launch := folder.launch()):
-                return await forwards.connect(launch.ports[port])
+            if process.is_alive(folder):
+                return await forwards.connect(folder.running_launch().ports[port])
+            folder.record()  # Only now, so that a guest whose record is damaged can still be reached.
         raise rules.not_running(machine_id)
 
     async def close(self) -> None:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from boatyard_drivers import records, rules
+from boatyard_drivers import forwards, records, rules
 from boatyard_drivers.files import write_atomically
 from boatyard_drivers.protocol import DriverError
 from boatyard_drivers.records import RECORD, Record
+from boatyard_drivers.sockets import STABLE_PORTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,10 @@ class Launch:
     """The host's port for each of the guest's."""
     mesh_address: str | None = None
     """Where the mesh's port is bound, if not on loopback."""
+
+    def __post_init__(self) -> None:
+        if not all(self.ports.get(guest, 0) in STABLE_PORTS for guest in forwards.PROTOCOLS):
+            raise ValueError("a port is missing")
 
 
 _LAUNCH = TypeAdapter(Launch)
@@ -67,20 +72,30 @@ class Folder:
         try:
             return records.read(RECORD, self.record_file.read_bytes(), self.id)
         except FileNotFoundError:
-            raise rules.missing(self.id) from None
-        except records.DAMAGED:
-            raise DriverError(
-                f"{self.record_file} is damaged. Restore it, or delete its directory to give up the machine."
-            ) from None
+            if not self.disk.exists():
+                raise rules.missing(self.id) from None
+            fault = "missing"
+        except ValueError:
+            fault = "damaged"
+        raise DriverError(
+            f"{self.record_file} is {fault}. Restore it, or give up the machine: "
+            f"end any QEMU that has `-name {self.id}`, and delete the directory."
+        )
 
     def write_record(self, record: Record) -> None:
-        write_atomically(self.record_file, RECORD.dump_json(record, indent=2).decode())
+        write_atomically(self.record_file, str(record))
 
     def launch(self) -> Launch | None:
         try:
             return _LAUNCH.validate_json(self.launch_file.read_bytes())
         except (FileNotFoundError, ValueError):
             return None
+
+    def running_launch(self) -> Launch:
+        """It is written before QEMU starts, so one that runs must have it."""
+        if launch := self.launch():
+            return launch
+        raise rules.ports_lost(self.id)
 
     def write_launch(self, launch: Launch) -> None:
         # Not durable: the process that it describes would not survive a power cut either.

@@ -42,12 +42,11 @@ async def stop(folder: Folder) -> None:
     await _settle(folder)
     if not process.is_alive(folder):
         return
-    launch, status = folder.launch(), await monitor.status(folder)
+    status = await monitor.status(folder)
     if status == "prelaunch":  # The guest has not begun, so there is nothing to keep.
         await process.kill(folder)
         return
-    if not launch:
-        raise DriverError(f"{folder.launch_file} is missing or damaged. Restart the machine.")
+    launch = folder.running_launch()
     try:
         if status == "postmigrate":  # QEMU will not save twice without running in between.
             await _resume(folder)
@@ -70,6 +69,7 @@ async def stop(folder: Folder) -> None:
 
 async def shut_down(folder: Folder, launcher: Launcher) -> None:
     """A saved or paused guest is resumed first: its memory may hold writes that the disk lacks."""
+    saved.refuse_newer(folder)
     with suppress(DriverError, saved.Unusable):
         await _settle(folder)
         if process.is_alive(folder) or await launcher.restore(folder):

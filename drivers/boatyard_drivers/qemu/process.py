@@ -74,7 +74,10 @@ async def kill(folder: Folder) -> None:
                     signal.pidfd_send_signal(handle, signal.SIGKILL)
                 await _readable(handle)
     except TimeoutError:
-        raise DriverError(f"The QEMU of machine {folder.id} does not end. Check the host's disk.") from None
+        raise DriverError(
+            f"The QEMU of machine {folder.id} does not end. Check the host's disk, "
+            f"or end the process that has `-name {folder.id}` yourself."
+        ) from None
 
 
 def last_words(folder: Folder) -> str:

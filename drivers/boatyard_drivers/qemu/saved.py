@@ -2,16 +2,18 @@
 
 import hashlib
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
+from boatyard_drivers import records
 from boatyard_drivers.files import sync, write_atomically
 from boatyard_drivers.qemu.folder import Boot, Folder
 
 
 @dataclass(frozen=True, kw_only=True)
-class Seal:
+class Seal(records.Versioned):
     boot: Boot
     machine_type: str
     """Versioned, so that a newer QEMU builds the same hardware."""
@@ -35,7 +37,7 @@ def seal(folder: Folder, boot: Boot, machine_type: str) -> None:
     for path in (folder.saved_ram, folder.saved_devices, folder.disk, folder.path):
         sync(path)
     made = Seal(boot=boot, machine_type=machine_type, disk=_disk_stamp(folder), memory=_memory_stamp(folder))
-    write_atomically(folder.saved_seal, _SEAL.dump_json(made).decode())
+    write_atomically(folder.saved_seal, str(made))
 
 
 def inspect(folder: Folder, processor: str) -> Seal | None:
@@ -45,7 +47,7 @@ def inspect(folder: Folder, processor: str) -> Seal | None:
     if not is_sealed(folder):
         raise Unusable("The save was interrupted.")
     try:
-        found = _SEAL.validate_json(folder.saved_seal.read_bytes())
+        found = _read_seal(folder)
         intact = found.memory == _memory_stamp(folder)
     except (FileNotFoundError, ValueError):
         intact = False
@@ -58,12 +60,21 @@ def inspect(folder: Folder, processor: str) -> Seal | None:
     return found
 
 
+def refuse_newer(folder: Folder) -> None:
+    with suppress(FileNotFoundError, ValueError):
+        _read_seal(folder)
+
+
 def discard(folder: Folder) -> None:
     """A QEMU that has mapped the RAM keeps it."""
     if is_sealed(folder):
         folder.saved_seal.unlink()
         sync(folder.saved)
     shutil.rmtree(folder.saved, ignore_errors=True)
+
+
+def _read_seal(folder: Folder) -> Seal:
+    return records.read(_SEAL, folder.saved_seal.read_bytes(), folder.id)
 
 
 def _disk_stamp(folder: Folder) -> str:

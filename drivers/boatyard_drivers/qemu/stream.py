@@ -9,6 +9,8 @@ import os
 import struct
 from typing import BinaryIO
 
+from boatyard_drivers.protocol import DriverError
+
 PAGE = 4096
 _HEADER = b"QEVM\0\0\0\3"
 _START, _PART, _END, _CONFIGURATION, _COMMAND, _FOOTER = 1, 2, 3, 7, 8, 0x7E
@@ -29,7 +31,7 @@ class Splitter:
         self._source, self._ram, self._rest, self._block = source, ram, rest, block.encode()
         self._buffer, self._at = b"", 0
         self._in_block = False
-        self._flushed = 0
+        self._size, self._flushed = os.fstat(ram).st_size, 0
 
     def run(self) -> None:
         """Reads to the end. Only QEMU can say whether the stream was complete."""
@@ -110,6 +112,8 @@ class Splitter:
     def _write(self, pages: list[memoryview], end: int) -> None:
         if not pages:
             return
+        if end > self._size:
+            raise DriverError("QEMU sent a page that is outside the guest's memory.")
         data = memoryview(b"".join(pages))
         while data:  # A write is short when the disk fills; the next one raises.
             data = data[os.pwrite(self._ram, data, end - len(data)) :]

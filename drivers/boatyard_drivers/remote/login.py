@@ -58,7 +58,7 @@ def log_in(login: Login, credentials: Mapping[str, str]) -> paramiko.SSHClient:
         raise HostUnfit(
             f"{login.host} refuses the key in {PRIVATE_KEY}. Add it to the authorized_keys of {login.user}."
         ) from None
-    except (paramiko.SSHException, OSError, EOFError) as error:
+    except (paramiko.SSHException, OSError, EOFError, UnicodeError) as error:  # The last is a bad name.
         raise DriverError(f"No SSH connection to {login.host}, port {login.port}: {error}") from None
     return client
 

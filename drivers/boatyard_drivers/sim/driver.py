@@ -6,13 +6,13 @@ import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from boatyard_drivers import inotify, rules
 from boatyard_drivers.protocol import (
     MESH_PORT,
     Capabilities,
+    DriverError,
     DriverSettings,
     HostReport,
     Machine,
@@ -21,6 +21,7 @@ from boatyard_drivers.protocol import (
     Size,
     Stage,
 )
+from boatyard_drivers.records import Record
 from boatyard_drivers.sim.faults import Injector
 from boatyard_drivers.sim.options import Options
 from boatyard_drivers.sim.store import Store
@@ -108,13 +109,19 @@ class SimDriver:
 
     async def changes(self) -> AsyncIterator[str]:
         written: asyncio.Queue[str] = asyncio.Queue()
+
+        def look(machine_id: str) -> Machine | None:
+            with suppress(DriverError):  # One that cannot be read must not hide the others' changes.
+                return self._store.read(machine_id)
+            return None
+
         with inotify.watching(self._store.machines, written.put_nowait):
-            known = {machine.id: machine for machine in self._store.read_all()}
+            known = {path.name: look(path.name) for path in self._store.machines.iterdir()}
             while True:
                 machine_id = await written.get()
                 if not rules.is_name(machine_id):
                     continue
-                before, now = known.pop(machine_id, None), self._store.read(machine_id)
+                before, now = known.pop(machine_id, None), look(machine_id)
                 if now:
                     known[machine_id] = now
                 # Comparing more than the power catches a start and a crash that came between two looks.
@@ -142,17 +149,7 @@ class SimDriver:
 
 
 def _marks(request: MachineRequest) -> Machine:
-    return Machine(
-        id=rules.checked_name(request.id),
-        installation=request.installation,
-        cluster=request.cluster,
-        stage=Stage.LAUNCHING,
-        created=datetime.now(UTC),
-        size=request.size,
-        image=request.image,
-        power=Power.STOPPED,
-        complete=False,
-    )
+    return Record.launching(request).machine(request.id, Power.STOPPED, complete=False)
 
 
 def _started(machine: Machine) -> Machine:

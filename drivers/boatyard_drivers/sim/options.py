@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from boatyard_drivers import rules
 from boatyard_drivers.protocol import HostUnfit
 
 OPERATIONS = (
@@ -22,7 +23,6 @@ OPERATIONS = (
     "console",
     "connect",
 )
-_KNOWN = ("createDelay", "failureRate", "seed", "isolates", "mostMachines")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "": 1}
 
 
@@ -36,8 +36,7 @@ class Options:
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Self:
-        if unknown := sorted(options.keys() - _KNOWN):
-            raise HostUnfit(f'The sim driver has no option "{unknown[0]}". It has: {", ".join(_KNOWN)}.')
+        rules.check_options("sim", options, "createDelay", "failureRate", "seed", "isolates", "mostMachines")
         rates = options.get("failureRate", {})
         if not isinstance(rates, Mapping):
             rates = dict.fromkeys(OPERATIONS, rates)

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from boatyard_drivers import rules
+from boatyard_drivers import records, rules
 from boatyard_drivers.files import make_private, write_atomically
 from boatyard_drivers.protocol import DriverError, Machine
 
@@ -22,7 +22,12 @@ class Entry:
     """As it was then."""
 
 
-_MACHINE = TypeAdapter(Machine)
+@dataclass(frozen=True, kw_only=True)
+class _Stored(records.Versioned):
+    machine: Machine
+
+
+_STORED = TypeAdapter(_Stored)
 _ENTRY = TypeAdapter(Entry)
 
 
@@ -38,10 +43,10 @@ class Store:
     def read(self, machine_id: str) -> Machine | None:
         path = self._path(machine_id)
         try:
-            return _MACHINE.validate_json(path.read_bytes())
+            return records.read(_STORED, path.read_bytes(), machine_id).machine
         except FileNotFoundError:
             return None
-        except ValidationError:
+        except ValueError:
             raise DriverError(f"{path} is damaged. Delete it to forget that pretend machine.") from None
 
     def require(self, machine_id: str) -> Machine:
@@ -54,7 +59,7 @@ class Store:
         return [machine for name in names if rules.is_name(name) and (machine := self.read(name))]
 
     def write(self, machine: Machine) -> Machine:
-        write_atomically(self._path(machine.id), _MACHINE.dump_json(machine).decode(), durable=False)
+        write_atomically(self._path(machine.id), str(_Stored(machine=machine)), durable=False)
         return machine
 
     # The record is written first: a kill may repeat an entry, but never hides an action.

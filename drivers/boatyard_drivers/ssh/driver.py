@@ -100,6 +100,8 @@ class SshDriver:
             node = lifecycle.require(link, machine_id)
             if node.machine.power is Power.STOPPED:
                 raise rules.not_running(machine_id)
+            if not node.ports:
+                raise rules.ports_lost(machine_id)
             return link.connect(node.ports[port])
 
         rules.check_port(port)

@@ -1,5 +1,6 @@
 """A node image's disk as the stream that `receive_image` reads. Neither end needs qemu-img."""
 
+import os
 import struct
 import zlib
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ def _runs(file: BinaryIO) -> Iterator[bytes]:
 def _clusters(file: BinaryIO) -> tuple[int, dict[int, int]]:
     """The size of a cluster, and where in the file each one that the disk uses is."""
     magic, backing, bits, tables, directory = struct.unpack(">4s4xQ4xI12xIQ", _read(file, 0, 48))
-    if magic != b"QFI\xfb" or backing or bits > 20:
+    if magic != b"QFI\xfb" or backing or not 9 <= bits <= 20:
         raise _unreadable(file)
     cluster, stored = 1 << bits, {}
     per_table = cluster // 8
@@ -56,10 +57,9 @@ def _entries(file: BinaryIO, offset: int, count: int) -> tuple[int, ...]:
 
 
 def _read(file: BinaryIO, offset: int, count: int) -> bytes:
-    file.seek(offset)
-    if len(data := file.read(count)) < count:
+    if offset + count > os.fstat(file.fileno()).st_size:
         raise _unreadable(file)
-    return data
+    return os.pread(file.fileno(), count, offset)
 
 
 def _unreadable(file: BinaryIO) -> DriverError:

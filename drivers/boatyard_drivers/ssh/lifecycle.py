@@ -75,6 +75,7 @@ def mark(link: Link, node: Node, stage: Stage) -> None:
 
 
 def destroy(link: Link, machine_id: str, keep_image: bool) -> None:
+    link.node()  # It raises for marks that are damaged, or a newer Boatyard's.
     link.call("destroy", machine_id, _flag(keep_image))
 
 

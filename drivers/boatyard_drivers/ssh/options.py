@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Any, Self, TypeGuard
 
+from boatyard_drivers import rules
 from boatyard_drivers.protocol import HostUnfit
 from boatyard_drivers.remote.login import Login
-
-_KNOWN = ("host", "port", "user", "keepImage")
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,7 @@ class Options:
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Self:
-        if unknown := options.keys() - _KNOWN:
-            raise HostUnfit(f'The ssh driver has no option "{min(unknown)}". It has: {", ".join(_KNOWN)}.')
+        rules.check_options("ssh", options, "host", "port", "user", "keepImage")
         host, port = options.get("host"), options.get("port", 22)
         user, keep_image = options.get("user", "root"), options.get("keepImage", False)
         # A bad value is not quoted, since it may hold a password.

@@ -70,7 +70,7 @@ restore_limits() {
 # Sets $ports to the machine's for the node's SSH, API and mesh: the last boot's, while those are free.
 connect_network() {
   local ssh= api= mesh= chatter='^$|tapfd=|^api(fd event|_handler: got)|seccomp is experimental'
-  [[ ! -e $home/launch ]] || read -r _ _ ssh api mesh _ <$home/launch
+  [[ ! -e $home/launch ]] || read -r _ _ ssh api mesh _ <$home/launch || true # it may be cut short
   : >$live/net
   unshare --net=$live/net true
   from_image slirp4netns --enable-sandbox --enable-seccomp --api-socket $live/api \
