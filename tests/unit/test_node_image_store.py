@@ -7,7 +7,7 @@ import random
 import shutil
 import subprocess
 import tarfile
-from unittest.mock import ANY
+from unittest.mock import ANY, patch
 
 import pytest
 from typer.testing import CliRunner
@@ -156,8 +156,11 @@ async def test_disk_that_names_a_host_file_is_refused(tmp_path, option):
 
 @pytest.mark.parametrize("text", ['{"kubernetesVersion": "1.34.3"}', "[]", "{}"])
 async def test_image_of_another_version_than_listed_is_refused(tmp_path, text):
-    (plant() / "image.json").write_text(text)
-    await assert_refused(await carry_away(tmp_path), "does not describe")
+    image = store.NodeImage.at(plant())
+    (image.path / "image.json").write_text(text)
+    with patch.object(store, "ensure", return_value=image):
+        file = await carry_away(tmp_path)
+    await assert_refused(file, "does not describe")
 
 
 @pytest.mark.parametrize("name", ["disk.qcow2", "image.json"])
