@@ -58,9 +58,12 @@ class Rig:
 
     def up(self, *arguments):
         self.boatyard("up", *arguments)
-        if self.client:
-            self.call(self.client.close())
-        self.client = self.call(connect(self.home / "kubeconfig", manager="test"))
+        return self.reconnect()
+
+    def reconnect(self):
+        old, self.client = self.client, self.call(connect(self.home / "kubeconfig", manager="test"))
+        if old:
+            self.call(old.close())
         return self
 
     def close(self):
@@ -82,10 +85,10 @@ class Rig:
         )
 
     @contextmanager
-    def controller(self):
+    def controller(self, *arguments):
         """One of our own, in the foreground, for a rig that is up with --no-controller."""
-        command, log = [sys.executable, "-m", "boatyard", "controller"], self.home / "logs/controller.log"
-        with log.open("a") as output:
+        command = [sys.executable, "-m", "boatyard", "controller", *arguments]
+        with (self.home / "logs/controller.log").open("a") as output:
             earlier = self.log().count("The controller is running")
             with subprocess.Popen(command, env=self.environment, stderr=output) as process:
                 try:

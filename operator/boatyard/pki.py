@@ -8,6 +8,7 @@ from ipaddress import IPv4Address
 from typing import Self, cast
 
 from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
@@ -16,6 +17,7 @@ AUTHORITY_LIFETIME = timedelta(days=3650)
 LIFETIME = timedelta(days=365)
 RENEW_BEFORE = timedelta(days=60)
 CLOCK_SKEW = timedelta(hours=1)
+_DAMAGED = (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion)
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +67,14 @@ class KeyPair:
         )
         return KeyPair(certificate.public_bytes(serialization.Encoding.PEM).decode(), _pem(key))
 
+    def is_from(self, authority: "KeyPair") -> bool:
+        """False too if the certificate or the key is damaged."""
+        try:
+            self._certificate.verify_directly_issued_by(authority._certificate)
+            return self._key.public_key() == self._certificate.public_key()
+        except _DAMAGED:
+            return False
+
     @property
     def expires(self) -> datetime:
         return self._certificate.not_valid_after_utc
@@ -81,6 +91,13 @@ class KeyPair:
 def signing_key() -> str:
     """A bare private key, as service-account tokens need."""
     return _pem(_new_key())
+
+
+def is_key(text: str) -> bool:
+    try:
+        return bool(public_half(text))
+    except _DAMAGED:
+        return False
 
 
 def public_half(key: str) -> str:

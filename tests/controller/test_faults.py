@@ -1,17 +1,15 @@
 """Standalone mode's own programs and files fail under a fleet."""
 
-import os
-import signal
+import shutil
 import subprocess
 from collections import Counter
-from contextlib import suppress
 
 import pytest
 
-from boatyard.errors import BoatyardError
 from boatyard_drivers.sim import faults
 from tests.controller import sim
-from tests.rig import Handle, Rig, eventually
+from tests.mishaps import Fleet, echoes, kill_and_await_successor, with_a_home_of_size
+from tests.rig import Handle, Rig
 
 pytestmark = pytest.mark.own_api
 WITH_WORKER = {"nodePools": [{"name": "workers"}]}
@@ -26,20 +24,6 @@ def rig(tmp_path_factory):
         rig.close()
 
 
-def facts(cluster):
-    return cluster.machine_ids(), cluster.status["endpoint"], cluster.kubeconfig()
-
-
-def kill_and_await_successor(rig, program):
-    def serves():
-        with suppress(BoatyardError):
-            return rig.pid(program) not in (None, old) and rig.call(rig.client.answers())
-
-    old = rig.pid(program)
-    os.kill(old, signal.SIGKILL)
-    eventually(serves, 60, every=0.2)
-
-
 def test_killing_each_program_under_a_changing_fleet_loses_nothing(rig):
     fleet = []
     for program in ("etcd", "kube-apiserver", "controller", "gateway"):
@@ -50,25 +34,46 @@ def test_killing_each_program_under_a_changing_fleet_loses_nothing(rig):
     assert history == Counter(("create", machine) for machine in claimed)
 
 
-def test_damaged_routes_are_made_again_with_the_same_ports(rig):
-    cluster = Handle(rig, "default", "routed", 60).apply().ready()
-    before = facts(cluster)
-    routes = list((rig.home / "routes").iterdir())
-    for route in routes:
-        route.write_bytes(b"\0{")
-    kill_and_await_successor(rig, "gateway")
-    eventually(lambda: all(route.exists() and route.read_bytes() != b"\0{" for route in routes))
-    assert facts(cluster.ready()) == before
+@pytest.fixture(scope="module")
+def fleet(rig):
+    return Fleet(rig)
 
 
-def test_a_backup_of_the_home_brings_its_clusters_back(rig):
-    cluster = Handle(rig, "default", "kept", 60).apply(WITH_WORKER).ready(nodes="2/2")
-    before, backup = facts(cluster), rig.directory / "backup.tar"
+def test_damaged_routes_keys_and_ports_are_made_again(fleet):
+    fleet.damage_files()
+
+
+def test_lost_etcd_data_is_named_and_a_backup_brings_the_clusters_back(rig, fleet):
+    backup = rig.directory / "backup.tar"
     rig.boatyard("down")
     subprocess.run(["tar", "-c", "--sparse", "--format=posix", "-f", backup, "-C", rig.home, "."], check=True)
+
+    database = rig.home / "standalone/etcd/member"
+    (database / "snap/db").write_bytes(b"\0{" * 50_000)
+    assert "restore the home from a backup" in rig.boatyard("up", check=False).stderr
+    shutil.rmtree(database)
+    assert "its data is gone" in rig.boatyard("up", check=False).stderr
+
     rig.home.rename(rig.directory / "old")
     rig.home.mkdir(0o700)
     subprocess.run(["tar", "-x", "-f", backup, "-C", rig.home], check=True)
     backup.unlink()
     rig.up()
-    assert facts(cluster.ready(nodes="2/2")) == before
+    fleet.check()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(500)
+def test_a_controller_cut_off_for_five_minutes_catches_up(fleet):
+    with fleet.cut_off():
+        assert echoes(fleet.endpoint)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(300)
+def test_a_full_disk_under_the_home_loses_nothing(tmp_path):
+    with_a_home_of_size("600m", fill_the_disk, tmp_path)
+
+
+def fill_the_disk(directory):
+    Fleet(Rig(directory).up("--driver", "sim")).fill_disk()

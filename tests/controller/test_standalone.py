@@ -19,7 +19,7 @@ from boatyard.errors import BoatyardError
 from boatyard.kube.client import ApiError
 from boatyard.kube.connection import connect
 from boatyard.kube.kinds import CLUSTER, CONFIG_MAP, EVENT, HOST, NODE_CLAIM, WARM_POOL, Kind
-from boatyard.standalone import commands, control, endpoint, layout, local, logs, parking, processes
+from boatyard.standalone import binaries, commands, control, endpoint, layout, local, logs, parking, processes
 from boatyard.standalone.supervisor import back_off
 
 pytestmark = pytest.mark.own_api
@@ -140,15 +140,6 @@ async def test_another_driver_than_the_local_hosts_is_refused_and_stops_nothing(
     assert control.is_up()
 
 
-async def test_killed_etcd_is_restarted_with_its_data(api):
-    await api.create(thing(CONFIG_MAP, "survivor", "default"))
-    killed = control.pids()["etcd"]
-    os.kill(killed, signal.SIGKILL)
-    await until(lambda: not alive(killed))
-    await until(lambda: api.answers(CONFIG_MAP.path("default", "survivor")))
-    await until(api.answers)
-
-
 async def test_up_takes_over_from_a_killed_supervisor_and_applies_its_options(api):
     before = control.pids()
     os.kill(before["supervisor"], signal.SIGKILL)
@@ -164,7 +155,7 @@ async def test_up_takes_over_from_a_killed_supervisor_and_applies_its_options(ap
 
 async def test_default_pool_is_offered_once(api):
     await api.delete(WARM_POOL, "default")
-    (layout.state() / "spares-offered").unlink()
+    layout.furnished().unlink()
     await local.provide_spares(api, None, "qemu")
     spec = (await api.get(WARM_POOL, "default"))["spec"]
     assert (spec["size"], spec["afterFirstCluster"]) == (1, True)
@@ -275,7 +266,7 @@ def empty_home(tmp_path, monkeypatch):
 
 async def test_failed_start_names_the_program_and_quotes_its_log(empty_home):
     (layout.state() / "etcd").write_text("not a directory")
-    with pytest.raises(BoatyardError, match=r"(?s)^etcd does not start.*etcd\.log.*not a directory"):
+    with pytest.raises(BoatyardError, match=r"(?s)^etcd does not start.*etcd\.log.*not a directory.*backup"):
         await up()
     assert control.pids() == {}
 
@@ -289,10 +280,45 @@ async def test_process_whose_number_is_in_a_leftover_file_is_left_alone(empty_ho
         bystander.kill()
 
 
-async def test_home_of_a_newer_boatyard_is_refused(empty_home):
-    (empty_home / "format").write_text("2\n")
-    with pytest.raises(BoatyardError, match="newer Boatyard"):
+@pytest.mark.parametrize(("text", "complaint"), [("2\n", "by a newer Boatyard"), ("\0{", "is damaged")])
+async def test_home_of_a_newer_boatyard_is_refused(empty_home, text, complaint):
+    (empty_home / "format").write_text(text)
+    with pytest.raises(BoatyardError, match=complaint):
         await up()
+    with pytest.raises(BoatyardError, match=complaint):
+        control.is_up()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["port", "kubeconfig", "ca.crt", "authority.pem", "server.pem", "admin.pem", "service-accounts.pem"],
+)
+def test_damage_anywhere_in_a_key_or_port_file_is_noticed_and_mended(empty_home, name):
+    def mend():
+        endpoint.renew()
+        endpoint.choose_port()
+        endpoint.publish()
+        assert endpoint.is_sound()
+
+    mend()
+    (file,) = layout.state().rglob(name)
+    whole, authority = file.read_bytes(), endpoint.load("authority")
+    for at in range(0, len(whole) - 1, 37):
+        for damaged in (whole[:at], whole[:at] + b"\xff" + whole[at + 1 :]):
+            file.write_bytes(damaged)
+            assert not endpoint.is_sound(), at
+    mend()
+    assert (endpoint.load("authority") == authority) == (name != "authority.pem")
+
+
+async def test_program_that_was_cut_short_is_provided_again(empty_home):
+    await binaries.provide(quiet)
+    program = layout.binaries() / "etcd"
+    size = program.stat().st_size
+    program.unlink()  # It may be the cache's own file.
+    program.write_bytes(b"\x7fELF")
+    await binaries.provide(quiet)
+    assert program.stat().st_size == size
 
 
 async def test_shared_directory_is_not_made_a_home(empty_home):
@@ -303,7 +329,12 @@ async def test_shared_directory_is_not_made_a_home(empty_home):
 
 
 @pytest.mark.parametrize(
-    ("options", "complaint"), [({"driver": "vbox"}, "Choose from: .*qemu"), ({"spares": -1}, "0 or more")]
+    ("options", "complaint"),
+    [
+        ({"driver": "vbox"}, "Choose from: .*qemu"),
+        ({"driver": "ssh"}, "Apply a Host"),
+        ({"spares": -1}, "0 or more"),
+    ],
 )
 async def test_bad_option_is_refused_before_anything_starts(empty_home, options, complaint):
     with pytest.raises(BoatyardError, match=complaint):

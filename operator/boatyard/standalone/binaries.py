@@ -12,15 +12,20 @@ from boatyard_drivers.files import sync, write_atomically
 
 async def provide(progress: Callable[[str], None]) -> None:
     stamp = layout.binaries() / "versions"
-    wanted = f"kubernetes {versions.DEFAULT}\netcd {programs.ETCD_VERSION}\n"
-    present = all((layout.binaries() / name).exists() for name in (ETCD, API_SERVER, STOCK_CONTROLLERS))
-    if present and layout.read(stamp) == wanted:
+    if layout.read(stamp) == _description():
         return
     kubernetes = await programs.kubernetes(versions.DEFAULT, progress)
     _keep(kubernetes / API_SERVER, API_SERVER)
     _keep(kubernetes / STOCK_CONTROLLERS, STOCK_CONTROLLERS)
     _keep(await programs.etcd(progress), ETCD)
-    write_atomically(stamp, wanted)
+    write_atomically(stamp, _description())
+
+
+def _description() -> str:
+    """With the sizes, so that a program that is gone or cut short is provided again."""
+    files = [layout.binaries() / name for name in (ETCD, API_SERVER, STOCK_CONTROLLERS)]
+    sizes = "".join(f"{file.name} {file.stat().st_size} bytes\n" for file in files if file.exists())
+    return f"kubernetes {versions.DEFAULT}\netcd {programs.ETCD_VERSION}\n{sizes}"
 
 
 def _keep(source: Path, name: str) -> None:

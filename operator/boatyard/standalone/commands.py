@@ -27,6 +27,30 @@ CONTROLLERS = (
     "job-controller",
 )
 
+UNCACHED = {
+    "": "endpoints limitranges nodes persistentvolumeclaims persistentvolumes podtemplates "
+    "replicationcontrollers services",
+    ".admissionregistration.k8s.io": "mutatingwebhookconfigurations validatingadmissionpolicies "
+    "validatingadmissionpolicybindings validatingwebhookconfigurations",
+    ".apiregistration.k8s.io": "apiservices",
+    ".apps": "controllerrevisions daemonsets statefulsets",
+    ".autoscaling": "horizontalpodautoscalers",
+    ".batch": "cronjobs jobs",
+    ".certificates.k8s.io": "certificatesigningrequests",
+    ".coordination.k8s.io": "leases",
+    ".discovery.k8s.io": "endpointslices",
+    ".flowcontrol.apiserver.k8s.io": "flowschemas prioritylevelconfigurations",
+    ".networking.k8s.io": "ingressclasses ingresses ipaddresses networkpolicies servicecidrs",
+    ".node.k8s.io": "runtimeclasses",
+    ".policy": "poddisruptionbudgets",
+    ".rbac.authorization.k8s.io": "clusterrolebindings clusterroles rolebindings roles",
+    ".resource.k8s.io": "deviceclasses resourceclaims resourceclaimtemplates resourceslices",
+    ".scheduling.k8s.io": "priorityclasses",
+    ".storage.k8s.io": "csidrivers csinodes csistoragecapacities storageclasses volumeattachments "
+    "volumeattributesclasses",
+}
+"""Each kind's watch cache wakes once a second. Few clients watch these, so etcd can serve them."""
+
 MODULES = {SUPERVISOR: "boatyard.standalone", GATEWAY: "boatyard.gateway", CONTROLLER: "boatyard.controllers"}
 
 
@@ -45,7 +69,8 @@ def command(name: str) -> list[str]:
 def environment(name: str) -> Mapping[str, str]:
     if name not in MODULES:
         # Nothing is inherited: no proxy, and no ETCD_* setting meant for another etcd.
-        return {"GOGC": "30"}  # a little CPU under load, for less memory all day
+        # A little CPU under load, for less memory all day. For the API server it would be half of its CPU.
+        return {"GOGC": "100" if name == API_SERVER else "30"}
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
         direct = ",".join(dict.fromkeys([*filter(None, (direct or "").split(",")), "localhost", "127.0.0.1"]))
@@ -65,7 +90,7 @@ def _controller() -> Mapping[str, object]:
 
 def _etcd() -> Mapping[str, object]:
     return {
-        "data-dir": "etcd",
+        "data-dir": layout.database().name,
         "listen-client-urls": ETCD_CLIENTS,
         "advertise-client-urls": ETCD_CLIENTS,
         "listen-peer-urls": ETCD_PEERS,
@@ -95,15 +120,22 @@ def _api_server() -> Mapping[str, object]:
         "service-cluster-ip-range": endpoint.SERVICE_RANGE,
         "tls-cert-file": pair("server"),
         "tls-private-key-file": pair("server"),
-        "client-ca-file": layout.keys() / "ca.crt",
+        "client-ca-file": endpoint.authority_file(),
         "anonymous-auth": "false",
         "authorization-mode": "RBAC",
         "service-account-issuer": "https://kubernetes.default.svc",
         "service-account-key-file": pair("service-accounts"),
         "service-account-signing-key-file": pair("service-accounts"),
         "profiling": "false",
-        # These read etcd in the background, to protect servers far larger than this one.
-        "feature-gates": "SizeBasedListCostEstimate=false,DetectCacheInconsistency=false",
+        "watch-cache-sizes": ",".join(
+            f"{kind}{group}#0" for group, kinds in UNCACHED.items() for kind in kinds.split()
+        ),
+        # These work in the background, for servers that have replicas or are far larger than this one.
+        "enable-priority-and-fairness": "false",
+        "etcd-count-metric-poll-period": 0,
+        "etcd-db-metric-poll-interval": 0,
+        "feature-gates": "APIServerIdentity=false,DetectCacheInconsistency=false,"
+        "SizeBasedListCostEstimate=false",
     }
 
 

@@ -33,9 +33,11 @@ async def down(*, keep_running: bool = False, progress: Callable[[str], None]) -
 def is_up() -> bool:
     """False until the first `up` is nearly through: the stock controllers are ordered last."""
     require_linux()
+    from boatyard.standalone import layout
     from boatyard.standalone.orders import Order
     from boatyard.standalone.processes import STOCK_CONTROLLERS, SUPERVISOR, pid
 
+    layout.check_format()
     return pid(SUPERVISOR) is not None and STOCK_CONTROLLERS in Order.read().programs
 
 

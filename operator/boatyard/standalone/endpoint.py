@@ -18,11 +18,9 @@ SERVICE_RANGE = "10.96.0.0/16"
 
 
 def port() -> int:
-    return int(layout.read(layout.state() / "port") or 0)
-
-
-def server() -> str:
-    return f"https://{ADDRESS}:{port()}"
+    """0 if none has been chosen, or its file is damaged."""
+    text = layout.read(layout.state() / "port")[:6]
+    return int(text) if text.isdecimal() and 1024 <= int(text) <= 65535 else 0
 
 
 def choose_port() -> None:
@@ -46,42 +44,52 @@ def pair_file(name: str) -> Path:
     return layout.keys() / f"{name}.pem"
 
 
+def authority_file() -> Path:
+    return layout.keys() / "ca.crt"
+
+
 def load(name: str) -> KeyPair:
     certificate, end, key = layout.read(pair_file(name)).partition("-----END CERTIFICATE-----\n")
     return KeyPair(certificate + end, key)
 
 
-def renewal_due() -> bool:
-    return any(_needs_renewal(name) for name in ("authority", "server", "admin"))
+def is_sound() -> bool:
+    """False if anything is missing, damaged or near its end. `renew`, `choose_port` and `publish` mend it."""
+    return (
+        all(_is_good(name) for name in ("authority", "server", "admin"))
+        and pki.is_key(layout.read(pair_file("service-accounts")))
+        and layout.read(authority_file()) == load("authority").certificate
+        and layout.read(layout.own_kubeconfig()) == _kubeconfig()
+    )
 
 
 def renew() -> None:
-    if _needs_renewal("authority"):
-        # Its certificates go first, so that a crash cannot leave them beside a stranger.
-        pair_file("admin").unlink(missing_ok=True)
+    if not _is_good("authority"):
         _store("authority", KeyPair.authority("boatyard"))
     authority = load("authority")
-    if not pair_file("service-accounts").exists():
+    if not pki.is_key(layout.read(pair_file("service-accounts"))):
         write_atomically(pair_file("service-accounts"), pki.signing_key())
-    _update(layout.keys() / "ca.crt", authority.certificate)
+    _update(authority_file(), authority.certificate)
     _store("server", authority.issue("boatyard", serves=["localhost", IPv4Address(ADDRESS)], client=False))
     _store("admin", authority.issue("boatyard-admin", groups=["system:masters"]))
 
 
 def publish() -> bool:
     """Writes the kubeconfigs, and tells whether the programs' copy has changed."""
-    admin = load("admin")
-    config = kubeconfig_for("boatyard", server(), load("authority").certificate, admin.certificate, admin.key)
-    text = json.dumps(config, indent=2) + "\n"
+    text = _kubeconfig()
     _update(paths.kubeconfig(), text)
     return _update(layout.own_kubeconfig(), text)
 
 
-def _needs_renewal(name: str) -> bool:
-    try:
-        return load(name).expires - datetime.now(UTC) < pki.RENEW_BEFORE
-    except ValueError:  # missing or damaged
-        return True
+def _kubeconfig() -> str:
+    admin, server = load("admin"), f"https://{ADDRESS}:{port()}"
+    config = kubeconfig_for("boatyard", server, load("authority").certificate, admin.certificate, admin.key)
+    return json.dumps(config, indent=2) + "\n"
+
+
+def _is_good(name: str) -> bool:
+    pair = load(name)
+    return pair.is_from(load("authority")) and pair.expires - datetime.now(UTC) > pki.RENEW_BEFORE
 
 
 def _store(name: str, pair: KeyPair) -> None:

@@ -20,6 +20,15 @@ def binaries() -> Path:
     return state() / "bin"
 
 
+def database() -> Path:
+    return state() / "etcd"
+
+
+def furnished() -> Path:
+    """Exists once an `up` has put Boatyard's own resources into the database."""
+    return state() / "furnished"
+
+
 def keys() -> Path:
     return state() / "pki"
 
@@ -68,9 +77,12 @@ def stamp() -> None:
 
 
 def check_format() -> None:
-    found = read(paths.home() / "format").strip()
-    if found and not (found.isdecimal() and int(found) <= FORMAT):
+    file = paths.home() / "format"
+    found = read(file).strip()[:20] or "0"
+    if not found.isdecimal():
+        raise BoatyardError(f"{file} is damaged. Delete it, unless a newer Boatyard has used this home.")
+    if int(found) > FORMAT:
         raise BoatyardError(
-            f"{paths.home()} was written by a newer Boatyard (format {found[:20]}; this one reads {FORMAT}). "
+            f"{paths.home()} was written by a newer Boatyard (format {found}; this one reads {FORMAT}). "
             "Upgrade Boatyard, or set BOATYARD_HOME to another directory."
         )

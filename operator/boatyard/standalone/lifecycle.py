@@ -1,6 +1,7 @@
 """The steps of `up` and `down`."""
 
 import asyncio
+import errno
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -9,10 +10,9 @@ import aiohttp
 from filelock import FileLock, Timeout
 
 from boatyard.errors import BoatyardError
-from boatyard.kube.allowance import MANAGEMENT
 from boatyard.kube.client import Client, Unreachable
-from boatyard.kube.connection import Access, mutual_tls, open_session
-from boatyard.standalone import binaries, commands, endpoint, layout, local, logs, parking, processes
+from boatyard.kube.connection import connect
+from boatyard.standalone import binaries, commands, layout, local, logs, parking, processes
 from boatyard.standalone.install import install
 from boatyard.standalone.orders import Order, Report
 from boatyard.standalone.processes import API_SERVER, CONTROLLER, ETCD, PROGRAMS, SUPERVISOR
@@ -40,9 +40,11 @@ async def up(driver: str | None, controller: bool, spares: int | None, progress:
             await _wait_for(API_SERVER, _api_is_ready)
             # Only now, so that the garbage collector finds every kind at its first look.
             await _obeyed(Order.give([name for name in PROGRAMS if controller or name != CONTROLLER]))
-        except BaseException:
+        except BaseException as error:
             if starting:
                 _stop_everything()
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                raise logs.full_disk() from error
             raise
         if not controller:
             await asyncio.to_thread(processes.stop, CONTROLLER)
@@ -92,7 +94,7 @@ async def _api_is_ready(path: str = "/readyz") -> bool:
     for name in Report.read().failing:
         if name in (ETCD, API_SERVER):
             raise logs.failure(name, "does not start")
-    async with _connect() as client:  # anew each time, as the port may change
+    async with await _connect() as client:  # anew each time, as the port may change
         return await client.answers(path, seconds=1)
 
 
@@ -115,7 +117,7 @@ async def _wait_for(name: str, ready: Callable[[], Awaitable[bool]]) -> None:
 
 async def _furnish(driver: str | None, spares: int | None) -> None:
     try:
-        async with asyncio.timeout(START_SECONDS), _connect() as client:
+        async with asyncio.timeout(START_SECONDS), await _connect() as client:
             await install(client)
             await local.provide_spares(client, spares, await local.provide_host(client, driver))
             await parking.unpark(client)
@@ -124,7 +126,7 @@ async def _furnish(driver: str | None, spares: int | None) -> None:
 
 
 async def _save_machines(progress: Progress) -> None:
-    async with _connect() as client:
+    async with await _connect() as client:
         try:
             await parking.park(client)
             supervised = processes.pid(SUPERVISOR) and CONTROLLER in Order.read().programs
@@ -140,12 +142,8 @@ async def _save_machines(progress: Progress) -> None:
             raise
 
 
-def _connect() -> Client:
-    admin = endpoint.load("admin")
-    tls = mutual_tls(endpoint.load("authority").certificate, admin.certificate, admin.key)
-    access = Access(server=endpoint.server(), tls=tls)
-    session = open_session(access, None, None)
-    return Client(access.server, session, manager="boatyard-standalone", memory=MANAGEMENT)
+async def _connect() -> Client:
+    return await connect(layout.own_kubeconfig(), manager="boatyard-standalone")
 
 
 def _stop_everything() -> None:

@@ -11,11 +11,16 @@ from boatyard_drivers.registry import driver_names
 
 LOCAL = "local"
 DEFAULT_DRIVER = "qemu"
+OPTIONS = {"libvirt": {"options": {"uri": "qemu:///session"}}}
 
 
 def check_choices(driver: str | None, spares: int | None) -> None:
     if driver is not None and driver not in (known := driver_names()):
         raise BoatyardError(f'There is no driver "{driver}". Choose from: {", ".join(known)}.')
+    if driver == "ssh":
+        raise BoatyardError(
+            "The ssh driver needs an address and a key. Apply a Host that has them: see docs/ssh-hosts.md."
+        )
     if spares is not None and spares < 0:
         raise BoatyardError(f"Cannot keep {spares} spares. Ask for 0 or more.")
 
@@ -27,7 +32,8 @@ async def provide_host(client: Client, driver: str | None) -> str | None:
         drivers[LOCAL] = driver or DEFAULT_DRIVER
         home = Path.home().resolve()
         roots = [{"path": str(home), "namespaces": ["default"]}] if home != home.parent else []
-        await client.apply(_object(HOST, LOCAL, {"driver": drivers[LOCAL], "mountRoots": roots}))
+        spec = {"driver": drivers[LOCAL], "mountRoots": roots, **OPTIONS.get(drivers[LOCAL], {})}
+        await client.apply(_object(HOST, LOCAL, spec))
     existing: str | None = drivers.get(LOCAL)
     if driver and existing and driver != existing:
         raise BoatyardError(
@@ -39,14 +45,11 @@ async def provide_host(client: Client, driver: str | None) -> str | None:
 
 async def provide_spares(client: Client, spares: int | None, driver: str | None) -> None:
     """The default pool is offered once, so that a user who deletes it is rid of it."""
-    offered = layout.state() / "spares-offered"
-    if spares is None and offered.exists():
-        return
     if spares is not None:
         await client.apply(_object(WARM_POOL, "default", {"size": spares}))
-    elif driver != "sim":
+    elif driver != "sim" and not layout.furnished().exists():
         await client.apply(_object(WARM_POOL, "default", {"size": 1, "afterFirstCluster": True}))
-    offered.touch()
+    layout.furnished().touch()
 
 
 def _object(kind: Kind, name: str, spec: Object) -> Object:

@@ -14,10 +14,10 @@ from boatyard_drivers.files import write_atomically
 class _File:
     @classmethod
     def read(cls) -> Self:
-        """A power cut may leave the file empty, which does no harm: `up` gives its order again."""
+        """A damaged file, as after a power cut, does no harm: `up` gives its order again."""
         try:
             return cls(**json.loads(layout.read(layout.state() / f"{cls.__name__.lower()}.json")))
-        except ValueError:
+        except (ValueError, TypeError):
             return cls()
 
     def write(self) -> None:

@@ -5,8 +5,11 @@ import signal
 import socket
 import subprocess
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+from boatyard.errors import EXPECTED, BoatyardError
 from boatyard.standalone import commands, endpoint, layout, logs, processes
 from boatyard.standalone.orders import Order, Report
 from boatyard.standalone.processes import (
@@ -52,13 +55,14 @@ class Program:
             return False
         return time.monotonic() >= self.not_before
 
-    def start(self) -> None:
+    def start(self, make_way: Callable[[str], None]) -> None:
         self.started = time.monotonic()
         try:
+            make_way(self.name)
             self.child = processes.launch(
                 self.name, commands.command(self.name), commands.environment(self.name)
             )
-        except (OSError, subprocess.SubprocessError) as error:
+        except (OSError, BoatyardError, subprocess.SubprocessError) as error:
             self._died()
             with layout.log(self.name).open("a") as log:
                 print(f"Cannot run {self.name}: {error}", file=log)
@@ -77,10 +81,27 @@ def _give_etcd_a_moment() -> None:
         time.sleep(0.005)
 
 
+def _do_chores() -> None:
+    if not endpoint.is_sound():
+        logger.info("Issuing certificates")
+        endpoint.renew()
+        processes.stop(API_SERVER)  # its next start publishes them
+    for name in (SUPERVISOR, *PROGRAMS):
+        logs.trim(name)
+
+
+@contextmanager
+def _riding_out_failure() -> Iterator[None]:
+    try:
+        yield
+    except EXPECTED as error:  # a full disk, for one, passes
+        logger.error("%s", error)
+
+
 class Supervisor:
     def __init__(self) -> None:
         self._programs = [Program(name) for name in PROGRAMS]
-        self._report = Report()
+        self._order, self._report = Order(), Report()
         self._chores_at = 0.0
 
     def run(self) -> None:
@@ -88,34 +109,43 @@ class Supervisor:
         identity = home.stat().st_ino
         while True:
             if not home.exists() or home.stat().st_ino != identity:
-                self._abandon()
-                return
+                break  # The home was deleted.
             began = time.monotonic()
-            try:
+            with _riding_out_failure():
                 self._tick()
-            except OSError as error:  # a full disk, for one, passes
-                logger.error("%s", error)
             woken = signal.sigtimedwait(processes.SUPERVISOR_SIGNALS, self._rest(began))
             if woken and woken.si_signo == signal.SIGTERM:
                 processes.stop_programs()
-                return
+                break
+            if woken:  # A damaged file may be why a program has ended.
+                self._chores_at = 0
+        # Nobody else can find a process whose lock was deleted.
+        for program in self._programs:
+            if program.child:
+                program.child.kill()
 
     def _rest(self, since: float) -> float:
-        restarts = [program.not_before for program in self._programs if program.not_before > since]
-        return max(0, min([since + TICK_SECONDS, *restarts]) - time.monotonic())
+        """A child that runs steadily needs no polling, as its end is a signal."""
+        looks = [
+            program.not_before if program.not_before > since else since + TICK_SECONDS
+            for program in self._programs
+            if (program.deaths or not program.child) and program.name in self._order.programs
+        ]
+        return max(0, min([self._chores_at, *looks]) - time.monotonic())
 
     def _tick(self) -> None:
-        order = Order.read()
-        fresh = order.id != self._report.order
+        given = Order.read()
+        order = given if given.id else self._order
+        fresh, self._order = order.id != self._order.id, order
         if fresh or time.monotonic() >= self._chores_at:
             self._chores_at = time.monotonic() + CHORE_SECONDS
-            self._do_chores()
+            with _riding_out_failure():
+                _do_chores()
         for program in self._programs:
             if fresh:
                 program.deaths, program.not_before = 0, 0
             if program.is_due() and program.name in order.programs:
-                self._make_way_for(program.name)
-                program.start()
+                program.start(self._make_way_for)
         if fresh:
             self._publish()
         failing = [program.name for program in self._programs if program.deaths >= FAILING_AFTER]
@@ -125,6 +155,8 @@ class Supervisor:
 
     def _make_way_for(self, name: str) -> None:
         if name == ETCD:
+            if layout.furnished().exists() and not any(layout.database().glob("member/wal/*.wal")):
+                raise BoatyardError(f"its data is gone from {layout.database()}.")  # It would start empty.
             # A crash or a power cut leaves the socket behind, and etcd will not replace it.
             (layout.state() / commands.ETCD_SOCKET).unlink(missing_ok=True)
         elif name == API_SERVER:
@@ -132,20 +164,6 @@ class Supervisor:
             self._publish()
             _give_etcd_a_moment()
 
-    def _do_chores(self) -> None:
-        for name in (SUPERVISOR, *PROGRAMS):
-            logs.trim(name)
-        if endpoint.renewal_due():
-            logger.info("Issuing certificates")
-            processes.stop(API_SERVER)  # its next start publishes them
-            endpoint.renew()
-
     def _publish(self) -> None:
         if endpoint.publish():
             processes.stop(STOCK_CONTROLLERS, CONTROLLER)
-
-    def _abandon(self) -> None:
-        """The home was deleted, and with it every other way to find these processes."""
-        for program in self._programs:
-            if program.child:
-                program.child.kill()
