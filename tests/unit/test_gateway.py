@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import resource
 import shutil
@@ -7,16 +8,18 @@ import socket
 import struct
 import subprocess
 import sys
-from contextlib import aclosing, suppress
+from contextlib import aclosing, closing, suppress
 from dataclasses import replace
 
 import psutil
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from boatyard.errors import BoatyardError
 from boatyard.gateway import client, endpoint, lobby
 from boatyard.gateway.client import Gateway
-from boatyard.gateway.protocol import SOCKET, Route, State
+from boatyard.gateway.protocol import ROUTE, SOCKET, Forward, Route, State
 from boatyard.gateway.server import serving
 from boatyard_drivers.protocol import API_PORT, SSH_PORT, DriverSettings
 from boatyard_drivers.sim import faults
@@ -235,11 +238,46 @@ async def test_a_taken_port_is_replaced_and_announced(gateway, route):
             assert await anext(events) == "one"
 
 
-@pytest.mark.parametrize("change", [{"identity": "../escape"}, {"port": 70000}])
+@pytest.mark.parametrize("change", [{"identity": "../escape"}, {"port": 70000}, {"address": "localhost"}])
 async def test_a_bad_route_is_refused(gateway, route, change):
     with pytest.raises(BoatyardError, match="is not a"):
         await gateway.set_route(replace(route, **change))
     assert await gateway.identities() == set()
+
+
+async def test_a_route_of_a_newer_boatyard_is_refused_and_its_file_is_left(home, route, caplog):
+    (home / "routes").mkdir()
+    (home / "routes/one").write_text('{"format": 2}')
+    async with serving(home):
+        with pytest.raises(BoatyardError, match="newer Boatyard"):
+            await Gateway().set_route(replace(route, format=2))
+        assert await Gateway().identities() == set()
+    assert "newer Boatyard" in caplog.text
+    assert (home / "routes/one").read_text() == '{"format": 2}'
+
+
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_a_mangled_route_harms_the_gateway_neither_on_disk_nor_on_its_socket(home, route, data):
+    forward = Forward(name="web", address="127.0.0.1", port=0, target="10.0.0.1", target_port=80)
+    body = ROUTE.dump_python(replace(route, forwards=(forward,)), mode="json")
+    part = data.draw(st.sampled_from([body, body["settings"], body["forwards"][0]]))
+    odd = st.sampled_from([None, True, -1, 2**70, 1e999, "", "\0", "..", "\ud800", [], [[]], {}, {"a": {}}])
+    part[data.draw(st.sampled_from(sorted(part)))] = data.draw(odd)
+    text = json.dumps(body)[: data.draw(st.sampled_from([None, None, None, 0, 30]))]
+    shutil.rmtree(home / "routes", ignore_errors=True)
+    (home / "routes").mkdir()
+    (home / "routes/one").write_text(text)
+
+    async def answer():
+        async with serving(home):
+            reader, writer = await asyncio.open_unix_connection(sock=connect_unix(home / SOCKET))
+            with closing(writer):
+                writer.write(f'{{"call": "set_route", "route": {text}}}\n'.encode())
+                return json.loads(await reader.readline())
+
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        assert list(runner.run(answer())) in (["result"], ["error"])
 
 
 async def test_a_call_with_no_gateway_says_so(home):

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import socket
 from collections.abc import Callable
+from ipaddress import IPv4Address
 
 from boatyard.errors import BoatyardError
 from boatyard_drivers.sockets import candidate_ports
@@ -44,6 +45,12 @@ class Listener:
 
 
 def _listen(address: str, wanted: int, exact: bool) -> socket.socket:
+    if not 0 <= wanted <= 65535:
+        raise BoatyardError(f"{wanted} is not a port. Use 1 to 65535, or 0 for any.")
+    try:
+        IPv4Address(address)  # Any other text would be looked up as a name, and hold up every cluster.
+    except ValueError:
+        raise BoatyardError(f"{address!r} is not an IPv4 address.") from None
     for port in candidate_ports(wanted):
         try:
             return socket.create_server((address, port), backlog=socket.SOMAXCONN)

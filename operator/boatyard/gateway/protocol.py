@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from pydantic import TypeAdapter
 
+from boatyard.errors import BoatyardError
 from boatyard_drivers.protocol import DriverSettings
 from boatyard_drivers.sockets import LOOPBACK
 
@@ -14,6 +16,9 @@ SOCKET = "gateway.sock"
 LOCK = "gateway.lock"
 LOG = "gateway.log"
 LINE_LIMIT = 16 << 20
+FORMAT = 1
+"""Of a route with its forwards, on disk and on the socket."""
+MALFORMED = (ValueError, KeyError, TypeError, RecursionError)
 
 
 class State(StrEnum):
@@ -69,6 +74,7 @@ class Route:
     forwards: tuple[Forward, ...] = ()
     keys: SshKeys | None = None
     """Given only with forwards, which pass through the guest's SSH server."""
+    format: int = FORMAT
 
 
 @dataclass(frozen=True)
@@ -83,3 +89,12 @@ class Usage:
 ROUTE = TypeAdapter(Route)
 USAGE = TypeAdapter(Usage)
 BOUND = TypeAdapter(dict[str, Bound])
+
+
+def read_route(data: Any) -> Route:
+    """Refuses a newer format, whatever its fields are. Raises one of MALFORMED."""
+    if data["format"] > FORMAT:
+        raise BoatyardError(
+            "This route is from a newer Boatyard. After an upgrade, run `boatyard down`, then `boatyard up`."
+        )
+    return ROUTE.validate_python(data)

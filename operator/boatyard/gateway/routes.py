@@ -1,14 +1,15 @@
 """The gateway's endpoints, kept on disk so that a restart needs no controller."""
 
+import json
 import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from boatyard.errors import BoatyardError
+from boatyard.errors import EXPECTED
 from boatyard.gateway.endpoint import Endpoint
 from boatyard.gateway.lobby import Lobby
-from boatyard.gateway.protocol import ROUTE, Bound, Route, Usage
+from boatyard.gateway.protocol import MALFORMED, ROUTE, Bound, Route, Usage, read_route
 from boatyard.gateway.upstream import Upstream
 from boatyard_drivers.files import make_private, write_atomically
 from boatyard_drivers.rules import checked_name, is_name
@@ -25,21 +26,18 @@ class Routes:
 
     def restore(self) -> None:
         make_private(self._directory)
-        for path in self._directory.iterdir():
-            if is_name(path.name):
-                try:
-                    self._on_disk[path.name] = ROUTE.validate_json(path.read_bytes())
-                except ValueError:
-                    _log.warning("Ignoring the damaged %s. The controller will set the route again.", path)
-        for route in list(self._on_disk.values()):
+        for path in [each for each in self._directory.iterdir() if is_name(each.name)]:
             try:
+                route = self._on_disk[path.name] = read_route(json.loads(path.read_bytes()))
+                if route.identity != path.name:  # It would take the port of the true one.
+                    raise ValueError
                 self.put(route)
-            except BoatyardError as error:  # The host's address has changed.
-                _log.warning("Not serving %s: %s", route.identity, error)
+            except MALFORMED:
+                _log.warning("Ignoring the damaged %s. The controller will set the route again.", path)
+            except EXPECTED as error:  # The host's address has changed, for one.
+                _log.warning("Not serving %s: %s", path, error)
 
     def put(self, route: Route) -> int:
-        if not 0 <= route.port <= 65535:
-            raise BoatyardError(f"{route.port} is not a port. Use 1 to 65535, or 0 for any.")
         if endpoint := self._endpoints.get(checked_name(route.identity)):
             endpoint.update(route)
         else:

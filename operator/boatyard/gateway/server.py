@@ -10,7 +10,7 @@ from typing import Any
 from boatyard.errors import EXPECTED
 from boatyard.gateway.mounts.protocol import OUTCOMES, SHARES
 from boatyard.gateway.mounts.service import Mounts
-from boatyard.gateway.protocol import BOUND, LINE_LIMIT, ROUTE, SOCKET, USAGE
+from boatyard.gateway.protocol import BOUND, LINE_LIMIT, MALFORMED, SOCKET, USAGE, read_route
 from boatyard.gateway.routes import Routes
 from boatyard_drivers.sockets import listen_unix
 
@@ -31,7 +31,7 @@ class _Control:
             except EXPECTED as error:
                 _send(writer, {"error": str(error)})
                 return
-            except (ValueError, KeyError, TypeError):
+            except MALFORMED:
                 _send(writer, {"error": "It did not understand. Run `boatyard down`, then `boatyard up`."})
                 return
             if request["call"] == "events":
@@ -46,7 +46,7 @@ class _Control:
             case "ping" | "events":
                 return None
             case "set_route":
-                return self.routes.put(ROUTE.validate_python(request["route"]))
+                return self.routes.put(read_route(request["route"]))
             case "remove_route":
                 self.routes.remove(request["identity"])
                 return None
