@@ -1,4 +1,4 @@
-"""Images that this user keeps for their clusters. Only their own commands read it, never a controller."""
+"""Images that this user keeps for their clusters."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
