@@ -12,10 +12,12 @@ from boatyard.errors import BoatyardError
 from boatyard.images import archive
 from boatyard.images.archive import Image
 from boatyard.images.parcel import docker_archive
+from boatyard.standalone import layout
 from boatyard_drivers.files import make_private
 
 
 def add(images: Sequence[Image]) -> None:
+    layout.check_format()
     make_private(paths.image_cache())
     for image in images:
         for name in image.names:
