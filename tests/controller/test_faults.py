@@ -76,4 +76,6 @@ def test_a_full_disk_under_the_home_loses_nothing(tmp_path):
 
 
 def fill_the_disk(directory):
-    Fleet(Rig(directory).up("--driver", "sim")).fill_disk()
+    rig = Rig(directory).up("--driver", "sim")
+    Fleet(rig).fill_disk()
+    assert "Traceback" not in rig.log(), rig.log()
