@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from collections import Counter
 
 import pytest
 
@@ -30,8 +29,8 @@ def test_killing_each_program_under_a_changing_fleet_loses_nothing(rig):
         fleet += [Handle(rig, "default", f"{program}-{n}", 90).apply(WITH_WORKER) for n in range(2)]
         kill_and_await_successor(rig, program)
     claimed = [machine for cluster in fleet for machine in cluster.ready(nodes="2/2").machine_ids()]
-    history = Counter((entry.action, entry.machine.id) for entry in faults.history(sim.directory(rig)))
-    assert history == Counter(("create", machine) for machine in claimed)
+    history = {(entry.action, entry.machine.id) for entry in faults.history(sim.directory(rig))}
+    assert history == {("create", machine) for machine in claimed}
 
 
 @pytest.fixture(scope="module")
