@@ -83,7 +83,7 @@ def test_a_container_at_its_own_limit_is_told_from_a_node_that_ran_out(cluster):
 
 def test_a_bad_apiserver_flag_is_named(cluster):
     cluster.change(extraArgs={"apiServer": {"no-such-flag": "1"}})
-    cluster.reaches("Stalled", "ComponentFailed")
+    cluster.reaches("Stalled", "SettingsRefused")
     assert re.search("kube-apiserver .* unknown flag: --no-such-flag", problems(cluster, "cluster"))
     cluster.change(extraArgs=None).ready()
 
