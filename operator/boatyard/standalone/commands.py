@@ -69,8 +69,8 @@ def command(name: str) -> list[str]:
 def environment(name: str) -> Mapping[str, str]:
     if name not in MODULES:
         # Nothing is inherited: no proxy, and no ETCD_* setting meant for another etcd.
-        # A little CPU under load, for less memory all day. For the API server it would be half of its CPU.
-        return {"GOGC": "100" if name == API_SERVER else "30"}
+        # CPU under load, for less memory all day. The API server gets what 500 MB in all leaves room for.
+        return {"GOGC": "40" if name == API_SERVER else "30"}
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
         direct = ",".join(dict.fromkeys([*filter(None, (direct or "").split(",")), "localhost", "127.0.0.1"]))
