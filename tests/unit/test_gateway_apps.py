@@ -147,6 +147,23 @@ async def test_a_refusal_or_a_lost_login_costs_one_client_at_most(gateway, route
     assert await exchange(port) == GREETING
 
 
+@pytest.mark.parametrize("honest", [True, False])
+async def test_a_guest_that_sends_past_its_window_to_a_slow_client_is_cut_off(gateway, route, guest, honest):
+    def flood(channel):
+        channel.out_window_size += 0 if honest else 2**30
+        with suppress(OSError, EOFError), channel:
+            channel.sendall(bytes(size))
+
+    guest._echo, size = flood, 24 << 20
+    forward = (await publish(gateway, route))["web"]
+    reader, writer = await asyncio.open_connection("127.0.0.1", forward.port)
+    with closing(writer):
+        await reader.readexactly(1)
+        await asyncio.to_thread(guest.transports[0].join, 0.5 if honest else 20)
+        assert guest.transports[0].is_active() is honest
+        assert (len(await reader.read()) == size - 1) is honest
+
+
 async def test_a_machine_with_another_host_key_gets_no_traffic(gateway, route):
     stranger = replace(route.keys, host=ssh_public_half(KEYS.ssh_client))
     assert await exchange((await publish(gateway, route, keys=stranger))["web"].port, b"secret") == b""
