@@ -8,15 +8,17 @@ import subprocess
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import paramiko
 import pytest
 
-from boatyard.bootstrap.keys import ClusterKeys
+from boatyard.bootstrap.keys import ClusterKeys, ssh_public_half
 from boatyard.bootstrap.protocol import Guest
 from boatyard.bootstrap.script import ask, call
 from boatyard.bootstrap.ssh import MOST_RECEIVED, GuestError, log_in
 from boatyard.errors import NeedsPerson
+from boatyard.login import transport_to
 
 KEYS = ClusterKeys.generate("c-test")
 OTHER = ClusterKeys.generate("c-other")
@@ -90,6 +92,18 @@ async def test_a_guest_that_prints_too_much_is_cut_off():
     async with shell_on(Machine()) as shell:
         with pytest.raises(GuestError, match="sent more than 8Mi"):
             await shell.run("head", "--bytes", str(MOST_RECEIVED), "/dev/zero")
+
+
+async def test_a_guest_that_ignores_the_window_is_cut_off_with_no_ration():
+    machine = Machine()
+    connect = partial(machine.connect, "m", 22)
+    with await transport_to(connect, KEYS.ssh_client, ssh_public_half(KEYS.ssh_host), 5) as transport:
+        unread = transport.open_session()
+        flood = machine.transports[0].accept(5)
+        flood.out_window_size = 1 << 30
+        with pytest.raises((OSError, EOFError)):
+            flood.sendall(bytes(4 * unread.in_window_size))
+        assert "more than it was asked for" in str(transport.get_exception())
 
 
 async def test_an_answer_is_found_after_a_greeting_and_nonsense_is_named():

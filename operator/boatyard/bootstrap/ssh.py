@@ -2,11 +2,11 @@
 
 import asyncio
 import shlex
-import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any, BinaryIO
+from functools import partial
+from typing import BinaryIO
 
 import paramiko
 
@@ -66,31 +66,12 @@ class Shell:
 @asynccontextmanager
 async def log_in(guest: Guest, keys: ClusterKeys, seconds: float = BOOT_SECONDS) -> AsyncIterator[Shell]:
     """Waits up to `seconds` for the guest to boot. Leaving ends the threads of any cancelled commands."""
-
-    async def connect() -> socket.socket:
-        return _Rationed(fileno=(await guest.driver.connect(guest.machine_id, SSH_PORT)).detach())
-
+    connect = partial(guest.driver.connect, guest.machine_id, SSH_PORT)
     try:
-        transport = await transport_to(connect, keys.ssh_client, ssh_public_half(keys.ssh_host), seconds)
+        transport = await transport_to(
+            connect, keys.ssh_client, ssh_public_half(keys.ssh_host), seconds, MOST_RECEIVED
+        )
     except LoginFailed as error:
         raise GuestError("ssh", str(error)) from error
     with transport:
         yield Shell(transport)
-
-
-class _Rationed(socket.socket):
-    """paramiko keeps all that it is sent, whatever window it has offered, and the guest's owner is root."""
-
-    _left = MOST_RECEIVED
-
-    def recv(self, size: int, flags: int = 0, /) -> bytes:
-        if self._left <= 0:
-            raise paramiko.SSHException(f"the guest sent more than {MOST_RECEIVED >> 20}Mi")
-        received = super().recv(min(size, self._left), flags)
-        self._left -= len(received)
-        return received
-
-    def send(self, data: Any, flags: int = 0, /) -> int:
-        sent = super().send(data, flags)
-        self._left += sent // 32  # for the acknowledgements of a long upload
-        return sent
