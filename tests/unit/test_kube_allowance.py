@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import itertools
 import json
+import time
 import tracemalloc
 from contextlib import aclosing, asynccontextmanager, suppress
 
@@ -15,7 +16,7 @@ from aiohttp.test_utils import TestServer
 from boatyard.bootstrap.boots import Boots
 from boatyard.bootstrap.observer import Observer
 from boatyard.errors import BoatyardError
-from boatyard.kube.allowance import Allowance, TooLarge
+from boatyard.kube.allowance import TENANT, Allowance, TooLarge
 from boatyard.kube.client import MESSAGE_LENGTH, ApiError, Client, Unreachable
 from boatyard.kube.kinds import NODE, POD
 
@@ -165,6 +166,13 @@ async def test_a_flood_of_changes_lets_other_work_in_between():
             asyncio.get_running_loop().call_soon(turns.append, "other")
             await anext(changes)
         assert turns
+
+
+async def test_changes_past_a_burst_wait_for_their_share_of_the_allowance():
+    allowance, began = Allowance(TENANT), time.monotonic()
+    for _ in range(12):
+        await allowance.pace(TENANT // 10)
+    assert time.monotonic() - began >= 0.2
 
 
 async def test_a_refusal_is_cut_short():
