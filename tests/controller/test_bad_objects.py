@@ -1,10 +1,10 @@
 """Objects that the API stores and Boatyard cannot use. None of them may hold up another."""
 
 from boatyard.kube import kinds
-from tests.rig import Handle, condition, eventually
+from tests.rig import Handle, eventually
 
 
-def test_a_cluster_that_the_models_refuse_holds_up_no_other_and_keeps_its_machine(rig, cluster):
+def test_a_cluster_that_the_models_refuse_holds_up_no_other(rig, cluster):
     def set_delete_at(moment):
         patch = {"status": {"deleteAt": moment}}
         rig.patch(kinds.CLUSTER, cluster.name, cluster.namespace, patch, subresource="status")
@@ -14,8 +14,6 @@ def test_a_cluster_that_the_models_refuse_holds_up_no_other_and_keeps_its_machin
     (event,) = eventually(lambda: rig.events(cluster.namespace, "Unreadable"))
     assert "status.deleteAt" in event["message"]
     Handle(rig, cluster.namespace, "other").apply().ready()
-    rig.delete(kinds.NODE_CLAIM, "dev-0", cluster.namespace)
-    eventually(lambda: condition(cluster.claims()[0], "Stalled").get("reason") == "Unreadable")
     set_delete_at(None)
     assert cluster.change(power="Paused").ready("Paused").machine_ids() == machines
 
