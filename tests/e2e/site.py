@@ -15,6 +15,8 @@ class Site:
     """Something true while a node runs."""
     leftovers: Callable[[], list]
     """What its machines have on it, running or not."""
+    lend: Callable[[int], None] = lambda _port: None
+    """Puts a port of the test's loopback on the Host's, where they are not the same."""
     saves: bool = True
     isolates: bool = True
 

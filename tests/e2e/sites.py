@@ -1,4 +1,4 @@
-"""The Hosts on which the main job is tested. Each is a context manager of a rig and its registry's port."""
+"""The Hosts on which the main job is tested. Each is a context manager of a rig."""
 
 from contextlib import contextmanager
 from functools import partial
@@ -30,12 +30,12 @@ def on_libvirt(server, remote):
 
 
 @contextmanager
-def qemu_site(rig, _):
+def qemu_site(rig):
     yield on_qemu(rig)
 
 
 @contextmanager
-def libvirt_site(_rig, _port, remote):
+def libvirt_site(_rig, remote):
     with libvirtd() as server:
         yield on_libvirt(server, remote)
 

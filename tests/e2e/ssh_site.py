@@ -7,15 +7,15 @@ from tests.e2e.site import Site
 
 
 @contextmanager
-def ssh_site(rig, registry_port):
+def ssh_site(rig):
     with booted_server(rig.directory / "server") as machine:
-        machine.lend(registry_port)
         machine.take_census()
         yield Site(
             spec={"driver": "ssh", "options": machine.options},
             credentials=machine.credentials,
             running=machine.runs_a_node,
             leftovers=machine.changes,
+            lend=machine.lend,
             saves=False,
             isolates=False,
         )

@@ -43,7 +43,8 @@ def registry_port(rig):
 
 @pytest.fixture(scope="module")
 def site(open_site, rig, registry_port):
-    with open_site(rig, registry_port) as site:
+    with open_site(rig) as site:
+        site.lend(registry_port)
         site.register(rig, "local", allowedPorts=[registry_port])
         yield site
 
@@ -113,13 +114,14 @@ def test_an_open_exec_survives_a_controller_restart(rig, cluster):
     assert cluster.status == status
 
 
-def test_a_pod_reaches_only_the_allowed_ports_of_the_hosts_loopback(rig, cluster, registry_port):
+def test_a_pod_reaches_only_the_allowed_ports_of_the_hosts_loopback(rig, site, cluster, registry_port):
     def reaches(port):
         return cluster.sh("web", f"timeout 5 wget -qO- http://{HOST}:{port}/v2/", check=False) == "{}"
 
     other = rig.directory / "other"
     other.mkdir()
     with registry(other) as forbidden:
+        site.lend(forbidden)
         assert reaches(registry_port)
         assert not reaches(forbidden)
 
