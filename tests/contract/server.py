@@ -63,13 +63,14 @@ class Server:
         return bool(self.sh("ps --no-headers -eo cgroup:200 | grep boatyard-node || true"))
 
     def lend(self, port):
-        """Puts that port of the test's loopback on the server's."""
+        """Puts that port of the test's loopback on the server's, where it is not counted as a change."""
 
-        def accept(channel, *_):
-            stream = socket.create_connection((LOOPBACK, port))
+        def accept(channel, _origin, listener):  # paramiko keeps one handler for all ports.
+            stream = socket.create_connection((LOOPBACK, listener[1]))
             threading.Thread(target=relay, args=(stream, channel), daemon=True).start()
 
         self._root.get_transport().request_port_forward(LOOPBACK, port, accept)
+        self._at_first.add(f"port tcp {LOOPBACK}:{port}")
 
     def take_census(self):
         with closing(self._log_in("admin")) as admin:  # What a first login leaves is not the driver's doing.
