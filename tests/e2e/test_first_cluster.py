@@ -73,7 +73,9 @@ def test_a_volume_outlives_its_non_root_pod(cluster):
 
 
 def test_logs_and_port_forward_work(rig, cluster):
-    assert "serving" in cluster.kubectl("logs", "deploy/web").stdout
+    # The kubelet lets exec into a new pod before it calls it running, which these two need.
+    cluster.kubectl("wait", "pod", "-l", "app=web", "--for=condition=Ready", "--timeout=100s")
+    eventually(lambda: "serving" in cluster.kubectl("logs", "deploy/web").stdout, every=1)
     port = free_port()
     command = [
         rig.kubectl_program,
