@@ -101,6 +101,12 @@ def test_passwords_and_tokens_are_removed(line):
     assert "hunter2" not in redact(line, [])
 
 
+def test_a_keys_line_that_has_no_digit_is_told_from_a_long_name():
+    name = "DisableNodeKubeProxyVersionAndOtherLongFeatureNames"
+    line = "PQMBBwNCAAQbVwXPxWNvFhyENNTdoHyNiZyQVscwOlRzYfQfoEJnWzwdueaGvwvR"
+    assert redact(f"{name} {line}", []) == f"{name} [redacted]"
+
+
 def test_what_helps_a_diagnosis_is_kept():
     line = f'container {"0a" * 32} of /var/lib/kubelet/pods/x, secret "db" not found at https://a.test/v2/'
     assert redact(f"{line} open-sesame", ["open-sesame\n"]) == f"{line} [redacted]"

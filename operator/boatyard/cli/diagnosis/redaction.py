@@ -30,5 +30,7 @@ def redact(text: str, known: Iterable[str]) -> str:
 
 
 def _is_encoded(run: str) -> bool:
-    """Digests and container ids have no capitals, and long names have no digits."""
-    return all(re.search(kind, run) for kind in ("[a-z]", "[A-Z]", "[0-9+]"))
+    """Digests and container ids have no capitals. Long names have few, and no digits."""
+    capitals = sum(map(str.isupper, run))
+    is_mixed = capitals > 0 and any(map(str.islower, run))
+    return is_mixed and (capitals * 4 >= len(run) or re.search("[0-9+]", run) is not None)
